@@ -57,7 +57,7 @@ export class ProbeChild {
       }),
     );
     const lines = new LineSplitter();
-    this.channel?.on('data', (chunk: Buffer) => {
+    this.channel?.setEncoding('utf8').on('data', (chunk: string) => {
       for (const line of lines.split(chunk)) listener.onLine(line);
     });
     this.channel?.on('error', () => {});

@@ -1,5 +1,6 @@
 // Finds out-of-memory messages in a stream of any bytes, in bounded memory.
 import { MAX_MESSAGE_LENGTH, parseOomMessage, type OomMessage } from '../model/oom-message.ts';
+import { LineSplitter } from '../system/line-splitter.ts';
 
 /** Leaves room for colours. */
 const STEP = 2 * MAX_MESSAGE_LENGTH;
@@ -32,33 +33,39 @@ function withoutMargin(line: string, first: string): string {
 }
 
 export class OomScanner {
-  private rest = '';
+  private readonly lines = new LineSplitter();
+  private lineNumber = 0;
   private before = '';
   private previous = '';
   private open: { message: OomMessage; text: string; first: string; lines: number } | undefined;
 
   /** A message is given at its first line, and that object gains the figures of the lines that follow. */
-  constructor(private readonly onMessage: (message: OomMessage) => void) {}
+  constructor(private readonly onMessage: (message: OomMessage, lineNumber: number) => void) {}
 
   /** The messages are ASCII, so no decoder needs to join split characters. */
   write(chunk: Buffer | string): void {
-    const text = this.rest + chunk.toString('latin1');
-    const end = Math.max(text.lastIndexOf('\n'), text.lastIndexOf('\r')) + 1;
-    const whole = text.slice(0, end);
-    const isOfInterest = this.open || HINT.test(this.before + whole);
-    for (const line of (isOfInterest ? whole : whole.slice(-START_LENGTH)).split(/[\r\n]/)) this.scan(line);
-    this.rest = text.slice(end);
-    while (this.rest.length > 3 * STEP) {
-      // A message near the cut waits for its end, which may show it to be a look-alike.
-      if (parse(this.rest.slice(0, 2 * STEP).replace(DECORATION, '')))
-        this.scan(this.rest.slice(0, 3 * STEP));
-      this.rest = this.rest.slice(STEP);
+    const lines = [...this.lines.split(chunk.toString('latin1'))];
+    const whole = lines.join('');
+    // Where nothing hints at a message, only the end can hold the start of one.
+    let skippedLength = this.open || HINT.test(this.before + whole) ? 0 : whole.length - START_LENGTH;
+    for (const line of lines) {
+      this.lineNumber++;
+      if (skippedLength < line.length) this.scan(line.slice(Math.max(0, skippedLength)));
+      skippedLength -= line.length;
     }
+    if (this.lines.pendingLength > 3 * STEP) this.shortenPending();
   }
 
   end(): void {
-    this.scan(this.rest);
-    this.rest = '';
+    this.scan(this.lines.takePending());
+  }
+
+  private shortenPending(): void {
+    let rest = this.lines.takePending();
+    for (; rest.length > 3 * STEP; rest = rest.slice(STEP))
+      // A message near the cut waits for its end, which may show it to be a look-alike.
+      if (parse(rest.slice(0, 2 * STEP).replace(DECORATION, ''))) this.scan(rest.slice(0, 3 * STEP));
+    this.write(rest);
   }
 
   private scan(decorated: string): void {
@@ -72,7 +79,7 @@ export class OomScanner {
     this.before = message ? '' : text.slice(-START_LENGTH);
     if (!message) return this.continueWith(line);
     this.open = { message, text: alone ? line : text, first: alone ? line : previous, lines: 0 };
-    this.onMessage(message);
+    this.onMessage(message, this.lineNumber);
   }
 
   private continueWith(line: string): void {

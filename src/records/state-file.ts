@@ -43,12 +43,12 @@ export async function writeState(path: string, items: Iterable<SavedItem>): Prom
 
 /** Piece by piece, so that a large history is never held twice. Damage may show only after the last item. */
 export async function* readState(path: string): AsyncGenerator<SavedItem> {
-  const [lines, text] = [new LineSplitter(), createGunzip({ chunkSize: CHUNK_BYTES })];
+  const [lines, text] = [new LineSplitter(), createGunzip({ chunkSize: CHUNK_BYTES }).setEncoding('utf8')];
   // Its errors reach the loop.
   pipeline(createReadStream(path), text).catch(() => {});
   let hasHeader = false;
   let bytes = 0;
-  for await (const chunk of text as AsyncIterable<Buffer>) {
+  for await (const chunk of text as AsyncIterable<string>) {
     if ((bytes += chunk.length) > MAX_BYTES) throw new ProblemError('it is too large');
     for (const line of lines.split(chunk)) {
       if (hasHeader) yield fromPublicJson<SavedItem>(line);
@@ -56,5 +56,5 @@ export async function* readState(path: string): AsyncGenerator<SavedItem> {
       hasHeader = true;
     }
   }
-  if (!hasHeader || lines.pendingBytes > 0) throw new ProblemError('it is cut off');
+  if (!hasHeader || lines.pendingLength > 0) throw new ProblemError('it is cut off');
 }

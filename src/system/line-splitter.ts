@@ -1,32 +1,36 @@
-const NEWLINE = 10;
+export const LINE_END = /\r\n|\n|\r/;
+/** Joined at this many, so that a line sent byte by byte takes little more memory than its length. */
+const MAX_PIECES = 1024;
 
-/** Cuts a stream of JSON Lines into lines. */
+/** Cuts text that arrives in pieces into lines. */
 export class LineSplitter {
   /** Of the line that has not ended yet. */
-  pendingBytes = 0;
-  private buffer = Buffer.alloc(0);
+  pendingLength = 0;
+  private pending: string[] = [];
+  private endedInReturn = false;
 
-  /** `checkLength` may throw, before a line grows to that many bytes. */
-  constructor(private readonly checkLength?: (bytes: number) => void) {}
+  /** `checkLength` may throw, before a line of that length is given or kept. */
+  constructor(private readonly checkLength?: (length: number) => void) {}
 
-  *split(chunk: Buffer): Generator<string> {
-    for (let start = 0; start < chunk.length;) {
-      const end = chunk.indexOf(NEWLINE, start);
-      this.keep(chunk.subarray(start, end < 0 ? undefined : end));
-      if (end < 0) return;
-      const line = this.buffer.toString('utf8', 0, this.pendingBytes);
-      [this.buffer, this.pendingBytes, start] = [Buffer.alloc(0), 0, end + 1];
-      yield line;
+  *split(piece: string): Generator<string> {
+    if (piece === '') return;
+    const text = this.endedInReturn && piece.startsWith('\n') ? piece.slice(1) : piece;
+    this.endedInReturn = piece.endsWith('\r');
+    const lines = text.split(text.includes('\r') ? LINE_END : '\n');
+    const unended = lines.pop() ?? '';
+    for (const line of lines) {
+      this.checkLength?.(this.pendingLength + line.length);
+      yield this.pendingLength > 0 ? this.takePending() + line : line;
     }
+    if (unended === '') return;
+    this.pendingLength += unended.length;
+    this.checkLength?.(this.pendingLength);
+    if (this.pending.push(unended) === MAX_PIECES) this.pending = [this.pending.join('')];
   }
 
-  /** One buffer that doubles, so that a line sent byte by byte costs no more than its length. */
-  private keep(piece: Buffer): void {
-    const length = this.pendingBytes + piece.length;
-    this.checkLength?.(length);
-    if (length > this.buffer.length)
-      this.buffer = Buffer.concat([this.buffer], Math.max(length, 2 * this.buffer.length));
-    piece.copy(this.buffer, this.pendingBytes);
-    this.pendingBytes = length;
+  /** The line that has not ended, which is then forgotten. */
+  takePending(): string {
+    this.pendingLength = 0;
+    return this.pending.splice(0).join('');
   }
 }

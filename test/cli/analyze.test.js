@@ -58,7 +58,8 @@ test('a leak exits with 3, and --total allows a forecast', () => {
 test('UTF-16, gzip and a clock that is set back change nothing', () => {
   const { series } = analyze(LEAK);
   const wide = Buffer.from(`\ufeff${LEAK}`, 'utf16le');
-  for (const input of [wide, Buffer.from(wide).swap16(), gzipSync(wide), gzipSync(LEAK).subarray(0, -8)])
+  const orders = [wide, Buffer.from(wide).swap16()].flatMap((marked) => [marked, marked.subarray(2)]);
+  for (const input of [...orders, gzipSync(wide), gzipSync(LEAK).subarray(0, -8)])
     assert.deepEqual(analyze(input).series, series);
   const again = analyze(
     lines(
@@ -174,8 +175,6 @@ test('what cannot be read exits with 1, and wrong usage with 2, each with one li
       /more than 10000 series/,
     ],
     [Buffer.concat([gzipSync(FLAT).subarray(0, 10), Buffer.alloc(99, 255)]), [], 1, /gzip is damaged/],
-    [Buffer.from(FLAT, 'utf16le'), [], 1, /not UTF-8, and has no byte order mark. Save it as UTF-8/],
-    [Buffer.from(FLAT, 'utf16le').swap16(), [], 1, /no byte order mark/],
     [FLAT, ['--columns=time,used,total'], 1, /names 3 columns, but its rows have 2/],
     [FLAT, ['--columns=a,b'], 2, /--columns is "a,b"/],
     [FLAT, ['--total=24'], 2, /with its unit/],

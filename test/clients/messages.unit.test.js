@@ -4,7 +4,6 @@ import { LIMITS } from '../../src/model/client-schema.ts';
 import { parseMessage } from '../../src/server/clients/messages.ts';
 import { NameLimiter } from '../../src/server/clients/sender.ts';
 import { ProtocolError } from '../../src/server/clients/wire.ts';
-import { LineSplitter } from '../../src/system/line-splitter.ts';
 import { randomNumbers } from '../bench/leaks/exam.js';
 import { scope } from '../support/socket-client.js';
 
@@ -90,17 +89,6 @@ test('a valid message is read within the limits, and a spoilt one is too, or is 
 test('deep nesting is refused like any other wrong shape', () => {
   const nested = '['.repeat(100_000) + ']'.repeat(100_000);
   assert.throws(() => parseMessage(`{"version":1,"type":"report","devices":${nested}}`), ProtocolError);
-});
-
-test('lines come out the same wherever the stream is cut', () => {
-  for (let round = 0; round < 200; round++) {
-    const lines = some(8, () => some(30, () => pick(['a', 'é', '😀'])).join(''));
-    const bytes = Buffer.from(lines.map((line) => `${line}\n`).join(''));
-    const [splitter, found] = [new LineSplitter(), []];
-    for (let at = 0; at < bytes.length;)
-      found.push(...splitter.split(bytes.subarray(at, (at += pick([1, 3, 50])))));
-    assert.deepEqual(found, lines);
-  }
 });
 
 test('a name gives up its place an hour after its last use', () => {

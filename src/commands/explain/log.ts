@@ -10,6 +10,8 @@ const NEARBY_LINES = 200;
 /** As PyTorch, NumPy, Slurm, Kubernetes and the kernel say it. */
 const HOST_OOM =
   /DefaultCPUAllocator: (can't|not enough)|ArrayMemoryError: Unable|Detected \d+ oom.kill|Reason:\s+OOMKilled|ut of memory: Killed process/;
+/** Such words may span two chunks. */
+const HOST_OOM_LENGTH = 100;
 const SIZES = ['requestedBytes', 'freeBytes', 'allocatedBytes', 'cachedBytes'] as const;
 
 interface Printed {
@@ -48,15 +50,14 @@ export async function explainLog(chunks: AsyncIterable<string> | Iterable<string
     if (same) Object.assign(same, printed, { message: mergeMessages(same.message, printed.message) });
     else if (failures.push(printed) > MAX_OOMS) omittedOoms += failures.splice(-2, 1).length;
   };
-  let line = 0;
+  let tail = '';
   let hostRanOut = false;
-  const scanner = new OomScanner((message) => settle({ message, line }));
-  for await (const chunk of chunks)
-    for (const text of chunk.split(/(?<=\n)/)) {
-      scanner.write(text);
-      hostRanOut ||= HOST_OOM.test(text);
-      line++;
-    }
+  const scanner = new OomScanner((message, line) => settle({ message, line }));
+  for await (const chunk of chunks) {
+    scanner.write(chunk);
+    hostRanOut ||= HOST_OOM.test(tail + chunk);
+    tail = (tail + chunk).slice(-HOST_OOM_LENGTH);
+  }
   scanner.end();
   settle();
   const ooms = failures.map(({ message }) => ({

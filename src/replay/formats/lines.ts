@@ -1,8 +1,8 @@
 import { ProblemError } from '../../model/problem.ts';
+import { LineSplitter } from '../../system/line-splitter.ts';
 import type { TextReader } from './log-info.ts';
 
 export const MAX_LINE_LENGTH = 2 ** 20;
-export const LINE_END = /\r\n|\n|\r/;
 
 export interface LineReader {
   /** `isWhole` is false for a last line with no line end. */
@@ -11,29 +11,17 @@ export interface LineReader {
 }
 
 export function byLine(reader: LineReader): TextReader {
-  let rest = '';
   let number = 0;
-  let endedInReturn = false;
-  const check = (line: string): void => {
-    if (line.length > MAX_LINE_LENGTH)
+  const lines = new LineSplitter((length) => {
+    if (length > MAX_LINE_LENGTH)
       throw new ProblemError(`line ${number + 1} is longer than the limit of 1 MiB`);
-  };
+  });
   return {
     write(piece) {
-      if (piece === '') return;
-      const text = endedInReturn && piece.startsWith('\n') ? piece.slice(1) : piece;
-      endedInReturn = piece.endsWith('\r');
-      const lines = text.split(text.includes('\r') ? LINE_END : '\n');
-      lines[0] = rest + lines[0];
-      rest = lines.pop() ?? '';
-      for (const line of lines) {
-        check(line);
-        reader.line(line, ++number, true);
-      }
-      check(rest);
+      for (const line of lines.split(piece)) reader.line(line, ++number, true);
     },
     end() {
-      if (rest !== '') reader.line(rest, ++number, false);
+      if (lines.pendingLength > 0) reader.line(lines.takePending(), ++number, false);
       reader.end();
     },
   };

@@ -34,11 +34,11 @@ export class Connection {
 
   /** A measure of the memory that it makes us keep. */
   get heldBytes(): number {
-    return this.lines.pendingBytes + (this.report?.lineLength ?? 0);
+    return this.lines.pendingLength + (this.report?.lineLength ?? 0);
   }
 
   /** Throws ProtocolError. */
-  *read(chunk: Buffer): Generator<[message: Message, lineLength: number]> {
+  *read(chunk: string): Generator<[message: Message, lineLength: number]> {
     for (const line of this.lines.split(chunk)) {
       if (!this.messages.take())
         throw new ProtocolError(`it sends more than ${MESSAGES.perSecond} messages a second`, 'too_fast');

@@ -89,7 +89,7 @@ export class ClientHub extends EventEmitter<HubEvents> {
       this.checkRoom(credentials);
       const connection = new Connection(socket, this.senderOf(this.peers.find(credentials)));
       this.connections.add(connection);
-      socket.on('data', (chunk: Buffer) => this.receive(connection, chunk));
+      socket.setEncoding('utf8').on('data', (chunk: string) => this.receive(connection, chunk));
       socket.on('close', () => this.forget(connection));
     } catch (error) {
       this.refuse(socket, credentials, error);
@@ -126,7 +126,7 @@ export class ClientHub extends EventEmitter<HubEvents> {
     return limiters;
   }
 
-  private receive(connection: Connection, chunk: Buffer): void {
+  private receive(connection: Connection, chunk: string): void {
     try {
       for (const [message, lineLength] of connection.read(chunk))
         this.handle(connection, message, lineLength);

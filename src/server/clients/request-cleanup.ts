@@ -8,13 +8,13 @@ const TIMEOUT_MS = 10_000;
 
 /** Resolves to the daemon's message. It names a process, so it is outside text. */
 export async function requestCleanup(socketPath: string, pid: number, aggressive: boolean): Promise<string> {
-  const socket = connect(socketPath);
+  const socket = connect(socketPath).setEncoding('utf8');
   const deadline = setTimeout(() => socket.destroy(new Error('no answer in time')), TIMEOUT_MS);
   const lines = new LineSplitter(checkLineLength);
   socket.write(encode('cleanup_request', { pid, aggressive }));
   try {
     for await (const chunk of socket) {
-      for (const line of lines.split(chunk as Buffer)) {
+      for (const line of lines.split(chunk as string)) {
         const { type, ok, message } = JSON.parse(line) as Record<string, unknown>;
         if (type === 'answer' && ok === true) return String(message);
         if (type === 'answer' || type === 'error') throw new ProblemError(String(message));

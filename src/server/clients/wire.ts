@@ -2,7 +2,7 @@
 import type { DropReason } from '../../model/client.ts';
 
 export const PROTOCOL_VERSION = 1;
-const MAX_LINE_BYTES = 256 * 1024;
+const MAX_LINE_LENGTH = 256 * 1024;
 /** What fits in a `sockaddr_un`. A longer path would be cut without a word. */
 export const MAX_PATH_BYTES = 107;
 
@@ -20,7 +20,7 @@ export function encode(type: string, fields: object): string {
   return `${JSON.stringify({ version: PROTOCOL_VERSION, type, ...fields })}\n`;
 }
 
-export function checkLineLength(bytes: number): void {
-  if (bytes > MAX_LINE_BYTES)
-    throw new ProtocolError(`a line is longer than ${MAX_LINE_BYTES / 1024} KiB`, 'too_large');
+export function checkLineLength(length: number): void {
+  if (length > MAX_LINE_LENGTH)
+    throw new ProtocolError(`a line is longer than ${MAX_LINE_LENGTH / 1024} KiB`, 'too_large');
 }
