@@ -6,9 +6,9 @@ import type { Evidence } from '../model/evidence.ts';
 import { capacityOf, type DeviceReading, type ProcessList, type SampleTime } from '../model/reading.ts';
 import type { SavedDevice, SavedHolder } from '../model/saved-state.ts';
 import type { DeviceState, XidCount } from '../model/snapshot.ts';
-import { Accounts } from './accounts/accounts.ts';
-import { OwnerTerms } from './accounts/policies.ts';
-import { sharesOf, withShare, type Share } from './accounts/shares.ts';
+import { UsageAccounting } from './accounting/usage-accounting.ts';
+import { OwnerTerms } from './accounting/policies.ts';
+import { sharesOf, withShare, type Share } from './accounting/shares.ts';
 import { DeviceAlerts } from './alerts/device-alerts.ts';
 import { leakEvidence, type Situation } from './alerts/rules.ts';
 import { deviceState } from './device-state.ts';
@@ -50,7 +50,7 @@ export class DeviceAnalysis {
   readonly otherContainers = new OtherContainers();
   private readonly leaks = new LeakCauses();
   readonly allocators: Allocators;
-  readonly accounts: Accounts;
+  readonly accounts: UsageAccounting;
   readonly terms: OwnerTerms;
   shares = new Map<string, Share>();
   /** One per owner, whether seen from outside, from inside or both. */
@@ -67,7 +67,7 @@ export class DeviceAnalysis {
     this.holders = new Holders(options);
     this.terms = new OwnerTerms(options);
     this.allocators = new Allocators(options, this.terms);
-    this.accounts = new Accounts(options);
+    this.accounts = new UsageAccounting(options);
     this.alerts = new DeviceAlerts(options, emit);
   }
 

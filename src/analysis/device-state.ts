@@ -1,8 +1,8 @@
 // What a snapshot shows of one device's analysis.
 import type { DeviceReading } from '../model/reading.ts';
 import type { DeviceState, Usage } from '../model/snapshot.ts';
-import type { Accounts } from './accounts/accounts.ts';
-import type { Share } from './accounts/shares.ts';
+import type { UsageAccounting } from './accounting/usage-accounting.ts';
+import type { Share } from './accounting/shares.ts';
 import type { Allocators } from './holders/allocators.ts';
 import { otherContainersBytes, type Attribution } from './holders/attribution.ts';
 import type { Holder, Holders } from './holders/holders.ts';
@@ -18,7 +18,7 @@ interface Analysed {
   series: Series;
   holders: Holders;
   allocators: Allocators;
-  accounts: Accounts;
+  accounts: UsageAccounting;
   shares: Map<string, Share>;
   attribution: Attribution;
   leakCauses: LeakCause[];

@@ -2,7 +2,7 @@
 import { byPlace, deviceKey, type DeviceRef } from '../model/device.ts';
 import type { DeviceTimeline, TimelineQuery } from '../model/timeline.ts';
 import type { Pipeline } from '../pipeline/pipeline.ts';
-import { inTurns } from '../system/turns.ts';
+import { mapYielding } from '../system/map-yielding.ts';
 
 export type HistorySource = Pick<Pipeline, 'history' | 'latestReadings'>;
 
@@ -13,5 +13,5 @@ export async function readHistory(
 ): Promise<DeviceTimeline[]> {
   const devices = pipeline.latestReadings().map(({ reading }) => reading.identity);
   const keys = devices.filter(isWanted).sort(byPlace).map(deviceKey);
-  return (await inTurns(keys, (key) => pipeline.history(query, (one) => deviceKey(one) === key))).flat();
+  return (await mapYielding(keys, (key) => pipeline.history(query, (one) => deviceKey(one) === key))).flat();
 }

@@ -8,7 +8,7 @@ import { parameter } from '../server/parameters.ts';
 import { jsonReply, textReply, type Reply, type Routes } from '../server/reply.ts';
 import type { Pipeline } from '../pipeline/pipeline.ts';
 import { duration, wholeNumber } from '../settings/values.ts';
-import { inTurns } from '../system/turns.ts';
+import { mapYielding } from '../system/map-yielding.ts';
 import { isOldCommand, oldCommandsKnow } from './old-commands.ts';
 import { readHistory, type HistorySource } from './read-history.ts';
 
@@ -27,7 +27,7 @@ async function history(pipeline: HistorySource, url: URL): Promise<Reply> {
   };
   const devices = await readHistory(pipeline, query, (device) => isAskedFor(url, device));
   if (devices.length === 0 && url.searchParams.has('gpu')) return textReply('No such device', 404);
-  const parts = await inTurns(devices, (device) => toPublicJson(device));
+  const parts = await mapYielding(devices, (device) => toPublicJson(device));
   return { type: 'application/json', body: `{"devices":[${parts.join()}]}\n` };
 }
 

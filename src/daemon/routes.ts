@@ -7,7 +7,7 @@ import type { Pages, PageSource } from './pages.ts';
 import type { Pipeline } from '../pipeline/pipeline.ts';
 import { recordRoutes } from './record-routes.ts';
 
-type Served = PageSource & Pick<Pipeline, 'isReady' | 'briefSnapshot'>;
+type RouteSource = PageSource & Pick<Pipeline, 'isReady' | 'briefSnapshot'>;
 
 /** Renders at most once per snapshot, however many ask. */
 function perSnapshot(
@@ -23,7 +23,7 @@ function perSnapshot(
   };
 }
 
-function snapshotRoute(pipeline: Served): Route {
+function snapshotRoute(pipeline: RouteSource): Route {
   const whole = perSnapshot(
     () => pipeline.snapshot(),
     (snapshot) => jsonReply(snapshot),
@@ -35,7 +35,7 @@ function snapshotRoute(pipeline: Served): Route {
   return (url, headers) => (isOldCommand(headers) ? forOldCommands : whole)(url);
 }
 
-export function createRoutes(pipeline: Served, incidents: IncidentStore | undefined): Routes {
+export function createRoutes(pipeline: RouteSource, incidents: IncidentStore | undefined): Routes {
   const prometheus = createPrometheusRenderer();
   let loaded: Pages | undefined;
   // Most daemons are never looked at, and so never hold the code of the pages.

@@ -86,9 +86,14 @@ export interface Breakdown {
   outsideBytes?: number;
 }
 
-type Figures = Pick<ClientState, 'allocatedBytes' | 'reservedBytes' | 'overheadBytes' | 'models'>;
+type BreakdownInput = Pick<ClientState, 'allocatedBytes' | 'reservedBytes' | 'overheadBytes' | 'models'>;
 
-export function breakdown({ allocatedBytes, reservedBytes, overheadBytes, models }: Figures): Breakdown {
+export function breakdown({
+  allocatedBytes,
+  reservedBytes,
+  overheadBytes,
+  models,
+}: BreakdownInput): Breakdown {
   if (allocatedBytes === undefined) return { outsideBytes: overheadBytes };
   let restBytes = allocatedBytes;
   const take = (sizeOf: (model: ModelSize) => number | undefined): number | undefined => {

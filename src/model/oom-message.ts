@@ -30,13 +30,13 @@ export interface OomMessage {
 /** The framework of a message of no known shape. */
 export const ANY_PROGRAM = 'The program';
 
-type Figures = Omit<OomMessage, 'framework'>;
+type OomFigures = Omit<OomMessage, 'framework'>;
 
 /** The figures of a message lie within so many characters of its start. */
 export const MAX_MESSAGE_LENGTH = 2048;
 const TYPE_BYTES: Record<string, number> = { bool: 1, half: 2, float: 4, double: 8 };
 
-function pytorch(text: string): Figures {
+function pytorch(text: string): OomFigures {
   const reserved = size(text, '<size> reserved in total');
   const allocatedBytes = size(
     text,
@@ -67,7 +67,7 @@ function pytorch(text: string): Figures {
   };
 }
 
-function tensor(text: string): Figures | undefined {
+function tensor(text: string): OomFigures | undefined {
   const [, shape, type = ''] =
     /shape\[([\d,]*)\](?:andtype(bool|half|double|[a-z]+?\d+|float))?/.exec(text) ?? [];
   if (/^.{0,200}?(?:device:CPU|byallocator\w{0,12}(?:cpu|host))/i.test(text)) return undefined;
@@ -80,7 +80,7 @@ function tensor(text: string): Figures | undefined {
   };
 }
 
-function vllmStart(text: string): Figures {
+function vllmStart(text: string): OomFigures {
   const [, free, total] = /\((\d{1,6}(?:\.\d+)?)\/(\d{1,6}(?:\.\d+)?)GiB\)/.exec(text) ?? [];
   return {
     requestedBytes: size(text, String.raw`utilization \([\d.]+?, <size>\)`),
@@ -91,7 +91,7 @@ function vllmStart(text: string): Figures {
   };
 }
 
-const asked = (text: string): Figures => ({
+const asked = (text: string): OomFigures => ({
   requestedBytes: size(
     text.slice(0, 250),
     String.raw`\((\d{1,20}) (?:bytes|B)\)`,
@@ -106,14 +106,14 @@ const asked = (text: string): Figures => ({
 });
 
 const withAsked =
-  (more: Figures) =>
-  (text: string): Figures => ({ ...asked(text), ...more });
-const generic = (): Figures => ({ isGeneric: true });
+  (more: OomFigures) =>
+  (text: string): OomFigures => ({ ...asked(text), ...more });
+const generic = (): OomFigures => ({ isGeneric: true });
 
-type Shape = [framework: string, start: string, read: (text: string) => Figures | undefined];
+type MessageFormat = [framework: string, start: string, read: (text: string) => OomFigures | undefined];
 
 /** `read` gets the text from where `start` matched, and gives nothing for a look-alike. */
-const SOURCES: Shape[] = [
+const SOURCES: MessageFormat[] = [
   ['PyTorch', String.raw`(?:CUDA|HIP|XPU) out of memory\. Tried to allocate`, pytorch],
   ['PyTorch', '(?<=[a-z]Error:)(?:CUDA|HIP|XPU) out of memory', pytorch],
   [

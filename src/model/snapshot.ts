@@ -26,7 +26,7 @@ export interface Usage {
 }
 
 /** What a workload has held on one device. */
-export interface Account extends WorkloadInfo {
+export interface WorkloadTotals extends WorkloadInfo {
   owner: Owner;
   /** When the sums began. Like them, it is left out where the driver gives no sizes. */
   countedSince?: number;
@@ -37,7 +37,7 @@ export interface Account extends WorkloadInfo {
   lifetimePeakBytes?: number;
 }
 
-export interface WorkloadSnapshot extends Account, Usage {
+export interface WorkloadSnapshot extends WorkloadTotals, Usage {
   /** Its average over the last minutes, and the verdict on that. */
   utilizationRatio?: number;
   idle?: boolean;
@@ -46,7 +46,7 @@ export interface WorkloadSnapshot extends Account, Usage {
   limitSource?: string;
 }
 
-export interface PastWorkload extends Account, Pick<Usage, 'peakBytes'> {
+export interface PastWorkload extends WorkloadTotals, Pick<Usage, 'peakBytes'> {
   /** Left out while the device is not read, since it may still run. */
   endTime?: number;
 }

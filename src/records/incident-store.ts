@@ -16,7 +16,7 @@ export interface Retention {
   maxBytes: number;
 }
 
-interface Entry {
+interface StoredIncident {
   id: string;
   kind: string;
   bytes: number;
@@ -100,8 +100,8 @@ export class IncidentStore {
   }
 
   /** Newest first. */
-  private async entries(): Promise<Entry[]> {
-    const entries: Entry[] = [];
+  private async entries(): Promise<StoredIncident[]> {
+    const entries: StoredIncident[] = [];
     for (const id of await this.names()) {
       const kind = ID.exec(id)?.[1];
       if (kind === undefined) continue;

@@ -71,7 +71,7 @@ const holders = {
   workloads: list(object({ owner, ...usage })),
   processes: list(object({ pid: number, name: text, owner, ...usage, client: v.optional(client) })),
 };
-const account = {
+const workloadTotals = {
   owner,
   ...usage,
   ...maybe(number, 'byteSeconds idleByteSeconds idleSeconds lifetimePeakBytes utilizationRatio limitBytes'),
@@ -83,8 +83,8 @@ const device = object({
   ...identity,
   ...usage,
   ...holders,
-  workloads: list(object(account)),
-  pastWorkloads: v.optional(list(object(account))),
+  workloads: list(object(workloadTotals)),
+  pastWorkloads: v.optional(list(object(workloadTotals))),
   ...maybe(number, 'totalBytes freeBytes reservedBytes unattributedBytes otherContainersBytes'),
   ...maybe(number, 'processListAgeSeconds processCount omittedProcesses omittedWorkloads'),
   ...maybe(number, 'utilizationRatio temperatureCelsius powerWatts eccCorrected eccUncorrected eccDeferred'),

@@ -6,13 +6,13 @@ import type { SeriesSummary } from './series-summary.ts';
 /** A workload's verdict outlasts that of its process. After this long, something else is growing. */
 const LINGERS_SECONDS = 15 * 60;
 
-export type Words = Pick<ReplayedAlert, 'message' | 'evidence'>;
+export type AlertText = Pick<ReplayedAlert, 'message' | 'evidence'>;
 
 function raise(
   summary: SeriesSummary,
   alert: ReplayedAlert['alert'],
   time: number,
-  words: Words,
+  words: AlertText,
 ): ReplayedAlert {
   const { message, evidence } = words;
   const fired = {
@@ -32,7 +32,7 @@ export class Blame {
   private growing = new Map<SeriesSummary, LeakCause>();
   private explainedAt: number;
 
-  constructor(summary: SeriesSummary, alert: ReplayedAlert['alert'], time: number, words: Words) {
+  constructor(summary: SeriesSummary, alert: ReplayedAlert['alert'], time: number, words: AlertText) {
     this.raised.set(summary, { alert: raise(summary, alert, time, words), time });
     this.explainedAt = time;
   }
@@ -43,7 +43,7 @@ export class Blame {
     cause: LeakCause,
     growing: Map<SeriesSummary, LeakCause>,
     workload: SeriesSummary | undefined,
-    explain: (cause: LeakCause) => Words,
+    explain: (cause: LeakCause) => AlertText,
   ): void {
     for (const summary of this.growing.keys()) if (!growing.has(summary)) this.resolve(summary, time);
     const isExplained = explains([...growing.values()], cause.growth);
@@ -78,7 +78,7 @@ export class Blame {
   }
 
   /** A series that resumes within one firing has not fired again. */
-  private open(summary: SeriesSummary, time: number, words: () => Words): void {
+  private open(summary: SeriesSummary, time: number, words: () => AlertText): void {
     const known = this.raised.get(summary);
     if (known) known.alert.resolvedAfterSeconds = undefined;
     else this.raised.set(summary, { alert: raise(summary, 'leak', time, words()), time });

@@ -6,7 +6,7 @@ import type { Owner } from '../model/owner.ts';
 import { capacityOf, type MemoryReading } from '../model/reading.ts';
 import { rowHolderKey, type Row, type RowLabels } from '../model/recording.ts';
 import type { DeviceState, Usage } from '../model/snapshot.ts';
-import { Blame, type Words } from './blame.ts';
+import { Blame, type AlertText } from './blame.ts';
 import { ownerOf } from './readings.ts';
 import type { SeriesResult } from './result.ts';
 import type { LogSample } from './sampler.ts';
@@ -62,7 +62,7 @@ export class DeviceSeries {
   }
 
   /** Moves each active leak to the processes that do the growing now. */
-  followLeaks(causes: LeakCause[], sample: LogSample, explain: (cause: LeakCause) => Words): void {
+  followLeaks(causes: LeakCause[], sample: LogSample, explain: (cause: LeakCause) => AlertText): void {
     for (const cause of causes) {
       const { owner, parts = [] } = cause;
       if (!owner) continue;

@@ -11,13 +11,13 @@ import type { ReplayedAlert, ReplayedOom, SeriesResult } from './result.ts';
 /** A leak needs about this many samples to show. */
 const JUDGED_FROM_SAMPLES = 10;
 
-type Verdict = Usage & Pick<SeriesResult, 'totalBytes' | 'capacityBytes'>;
+type LatestUsage = Usage & Pick<SeriesResult, 'totalBytes' | 'capacityBytes'>;
 
 export class SeriesSummary {
   readonly labels: RowLabels;
   readonly alerts: ReplayedAlert[] = [];
   readonly ooms: ReplayedOom[] = [];
-  verdict: Verdict = {};
+  verdict: LatestUsage = {};
   private readonly stats = new RunningStats();
   private firstTime = NaN;
   private lastTime = NaN;

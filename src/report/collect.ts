@@ -8,7 +8,7 @@ import type { Readout } from '../model/readout.ts';
 import type { DeviceSnapshot, Snapshot } from '../model/snapshot.ts';
 import type { DeviceTimeline } from '../model/timeline.ts';
 import { neededSeconds } from '../pipeline/setup/judging.ts';
-import { inTurns } from '../system/turns.ts';
+import { mapYielding } from '../system/map-yielding.ts';
 import type { Episode, Slice } from '../views/charts/chart.ts';
 import { episodesOf, isOom } from '../views/charts/episodes.ts';
 import { MAX_COLOURS } from '../views/charts/palette.ts';
@@ -118,7 +118,7 @@ export async function historyReport(
   };
   const isRecent = (one: Episode): boolean =>
     (one.to ?? Infinity) >= since || (isOom(one) && one.from >= snapshot.time - oomSeconds);
-  const devices = await inTurns(distinct, ([key, timeline]): DeviceReport => {
+  const devices = await mapYielding(distinct, ([key, timeline]): DeviceReport => {
     const live = snapshot.devices.find((one) => deviceKey(one) === key);
     const resolutions = timelines.filter((one) => deviceKey(one) === key);
     const { bands, slices } = timelineStack(...resolutions);

@@ -10,7 +10,7 @@ import { isGrave, isLevel, isOom } from '../views/charts/episodes.ts';
 import { FILLED_WORDS } from '../views/growth.ts';
 import { incidentWords } from '../views/incident-summary.ts';
 import { explainOom } from '../views/oom-cause.ts';
-import type { Lost, Place, Report } from './report.ts';
+import type { Lost, DeviceAddress, Report } from './report.ts';
 import { capital, forecastHeadline, lostHeadline, type EpisodeSummary, type Tone } from './words.ts';
 
 export interface Detail {
@@ -64,7 +64,7 @@ export function oomReason(verdict: Partial<OomVerdict>): string {
 
 /** Of an episode, or of a bundle's manifest. */
 export function oomFacts(
-  device: Place,
+  device: DeviceAddress,
   { owner, evidence, cause, culprit }: Pick<Episode, 'owner' | 'evidence' | 'cause' | 'culprit'>,
 ): Record<string, string | undefined> {
   const victim = culpritPhrase({

@@ -2,7 +2,7 @@
 import type { Thresholds } from '../model/snapshot.ts';
 import { ceilingOf, type Chart } from '../views/charts/chart.ts';
 import { CRITICAL, WARNING } from '../views/charts/palette.ts';
-import { box, runsOf, type Frame, type Path, type ChartTheme, type Swatch } from './shapes.ts';
+import { box, runsOf, type ChartFrame, type Path, type ChartTheme, type Swatch } from './shapes.ts';
 
 const SHADES = 16;
 
@@ -32,7 +32,7 @@ function heatColour(heat: ReturnType<typeof heatOf>, { cold, warm }: ChartTheme)
 }
 
 /** One path for each colour. Where nothing is known, nothing is drawn. */
-export function heatmapShapes(charts: Chart[], frame: Frame): Path[] {
+export function heatmapShapes(charts: Chart[], frame: ChartFrame): Path[] {
   const paths = new Map<string, string>();
   const rowHeight = frame.height / charts.length;
   charts.forEach((chart, row) => {

@@ -1,6 +1,6 @@
 // A page that needs nothing else. Its words stand in the markup, and its script draws the charts and keeps it current.
 import { safeHtml } from '../model/format.ts';
-import { inTurns } from '../system/turns.ts';
+import { mapYielding } from '../system/map-yielding.ts';
 import { readAsset } from './assets.ts';
 import { pageBody } from './markup/body.ts';
 import { layOut, MAX, type Choices, type PageData } from './markup/layout.ts';
@@ -55,7 +55,8 @@ export async function pageJson(data: PageData): Promise<string> {
   const json = (value: object): string => JSON.stringify(value).replaceAll('<', '\\u003c');
   const fields = (value: object): string => json(value).slice(1, -1);
   // The charts are nearly all of it.
-  const list = async (charts: DeviceReport[]): Promise<string> => `[${(await inTurns(charts, json)).join()}]`;
+  const list = async (charts: DeviceReport[]): Promise<string> =>
+    `[${(await mapYielding(charts, json)).join()}]`;
   const charts = `"devices":${await list(devices)},"allocators":${await list(allocators)}`;
   return `{${fields({ ...page, build })},"report":{${fields(rest)},${charts}}}`;
 }

@@ -8,14 +8,19 @@ import { isGrave, rankOf } from '../views/charts/episodes.ts';
 import type { Profile } from '../views/charts/profile.ts';
 
 /** The names by which a device can be chosen. */
-export type Place = Pick<DeviceIdentity, 'gpu' | 'uuid' | 'mig' | 'migUuid'>;
+export type DeviceAddress = Pick<DeviceIdentity, 'gpu' | 'uuid' | 'mig' | 'migUuid'>;
 
-export const placeOf = ({ gpu, uuid, mig, migUuid }: Place): Place => ({ gpu, uuid, mig, migUuid });
+export const placeOf = ({ gpu, uuid, mig, migUuid }: DeviceAddress): DeviceAddress => ({
+  gpu,
+  uuid,
+  mig,
+  migUuid,
+});
 
 /** A device that does not answer at the end, or a backend that is down with none. */
 export interface Lost {
   title: string;
-  place?: Place;
+  place?: DeviceAddress;
   problem?: Problem;
   /** Which of the notes tells it. */
   note: string;
@@ -47,7 +52,7 @@ export function accountsOf(kept: Kept[]): OwnerAccount[] {
 
 export interface DeviceReport extends Chart {
   title: string;
-  place: Place;
+  place: DeviceAddress;
   /** Only of an allocator. */
   owner?: string;
   model?: string;
@@ -80,7 +85,7 @@ export interface Report extends Span {
   /** When the OOM happened that a bundle was written for. */
   oomTime?: number;
   /** The processes with a Python client, at the end. Those that matter most come first. */
-  profiles: (Profile & { place: Place })[];
+  profiles: (Profile & { place: DeviceAddress })[];
   /** A leak or a forecast: the command exits with 3. */
   hasFinding: boolean;
   /** Whether anything is long enough for a leak to show. */

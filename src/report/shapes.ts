@@ -58,7 +58,7 @@ export const THEMES = {
 export type ChartTheme = typeof THEMES.light;
 
 /** The area inside the axes. */
-export interface Frame extends Span {
+export interface ChartFrame extends Span {
   width: number;
   height: number;
   /** When the samples end. */
@@ -68,7 +68,7 @@ export interface Frame extends Span {
   theme: ChartTheme;
 }
 
-export interface Run {
+export interface PixelRange {
   left: number;
   right: number;
   slice: Slice;
@@ -80,16 +80,16 @@ const HEADROOM = 34;
 const LETTER_WIDTH = 6.4;
 
 const tenths = (value: number): number => Math.round(value * 10) / 10;
-export const xOf = (time: number, { from, to, width }: Frame): number =>
+export const xOf = (time: number, { from, to, width }: ChartFrame): number =>
   tenths(((time - from) / (to - from)) * width);
-export const yOf = (bytes: number, ceiling: number, { height }: Frame): number =>
+export const yOf = (bytes: number, ceiling: number, { height }: ChartFrame): number =>
   tenths(height - (bytes / ceiling) * (height - HEADROOM));
 export const box = (left: number, top: number, right: number, bottom: number): string =>
   `M${left} ${top}H${right}V${bottom}H${left}Z`;
 
 /** The pixel columns that show one slice. */
-export function runsOf(slices: Slice[], frame: Frame): Run[] {
-  const runs: Run[] = [];
+export function runsOf(slices: Slice[], frame: ChartFrame): PixelRange[] {
+  const runs: PixelRange[] = [];
   columnsOf(slices, frame, Math.max(1, Math.round(frame.width))).forEach((slice, at) => {
     const last = runs.at(-1);
     if (last && last.slice === slice) last.right = at + 1;
@@ -99,7 +99,7 @@ export function runsOf(slices: Slice[], frame: Frame): Run[] {
 }
 
 /** Between two levels. It closes at each gap. */
-function area(runs: Run[], lower: (slice: Slice) => number, upper: (slice: Slice) => number): string {
+function area(runs: PixelRange[], lower: (slice: Slice) => number, upper: (slice: Slice) => number): string {
   let [path, forth, back] = ['', '', ''];
   runs.forEach(({ left, right, slice }, at) => {
     const [bottom, top] = [lower(slice), upper(slice)];
@@ -116,10 +116,10 @@ function area(runs: Run[], lower: (slice: Slice) => number, upper: (slice: Slice
   return path;
 }
 
-type Place = (text: string, x: number, y: number, fill: string, anchor: Label['anchor']) => boolean;
+type PlaceLabel = (text: string, x: number, y: number, fill: string, anchor: Label['anchor']) => boolean;
 
 /** Adds to `labels` in turn. It drops one that would cover another, and then gives false. */
-function labeller(labels: Label[], { width }: Frame): Place {
+function labeller(labels: Label[], { width }: ChartFrame): PlaceLabel {
   const placed: { left: number; right: number; y: number }[] = [];
   return (text, x, y, fill, anchor) => {
     const length = text.length * LETTER_WIDTH;
@@ -135,7 +135,7 @@ function labeller(labels: Label[], { width }: Frame): Place {
   };
 }
 
-export function chartShapes(chart: Chart, frame: Frame): Shape[] {
+export function chartShapes(chart: Chart, frame: ChartFrame): Shape[] {
   const { width, height, theme, thresholds } = frame;
   const { bands, capacityBytes, episodes } = chart;
   const ceiling = topOf(chart);

@@ -9,24 +9,24 @@ export const FAINT = { size: 12, fill: THEME.faint };
 const MAX_LINES = 4;
 
 /** Drawn from its own top left corner. */
-export interface Block {
+export interface SvgBlock {
   height: number;
   parts: string[];
 }
 
-export const space = (height: number): Block => ({ height, parts: [] });
-export const heading = (title: string): Block => ({
+export const space = (height: number): SvgBlock => ({ height, parts: [] });
+export const heading = (title: string): SvgBlock => ({
   height: 46,
   parts: [svgText(0, 34, title, { size: 16, bold: true })],
 });
 
-export function column(blocks: Block[]): Block {
+export function column(blocks: SvgBlock[]): SvgBlock {
   let height = 0;
   const parts = blocks.map((block) => moved(0, (height += block.height) - block.height, block.parts));
   return { height, parts };
 }
 
-export function paragraph(content: string, style: TextStyle = {}, left = 0, width = INNER - left): Block {
+export function paragraph(content: string, style: TextStyle = {}, left = 0, width = INNER - left): SvgBlock {
   const { size = 13, bold } = style;
   const lines = wrapPrintable(content, lettersIn(width, bold ? 1.15 * size : size));
   if (lines.length > MAX_LINES) lines.splice(MAX_LINES - 1, Infinity, '…');
@@ -37,7 +37,7 @@ export function paragraph(content: string, style: TextStyle = {}, left = 0, widt
   };
 }
 
-export function legend(entries: Swatch[], left: number, width: number): Block {
+export function legend(entries: Swatch[], left: number, width: number): SvgBlock {
   let [x, y] = [left, 6];
   const parts = entries.map(({ fill, name, note }) => {
     const label = `${shorten(name, 44)}${note ? `, ${note}` : ''}`;

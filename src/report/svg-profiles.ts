@@ -3,7 +3,7 @@ import { formatBytes } from '../model/format.ts';
 import { CRITICAL } from '../views/charts/palette.ts';
 import { lengthsOf, SCOPE_FIGURES, type Profile, type ScopeRow } from '../views/charts/profile.ts';
 import { shorten } from '../views/text-layout.ts';
-import { column, FAINT, heading, INNER, legend, paragraph, space, type Block } from './svg-blocks.ts';
+import { column, FAINT, heading, INNER, legend, paragraph, space, type SvgBlock } from './svg-blocks.ts';
 import { lettersIn, rectangle, svgText, type TextStyle } from './svg-parts.ts';
 import { leftOut, PROFILES_TITLE } from './words.ts';
 
@@ -11,7 +11,7 @@ const MAX = { profiles: 6, scopes: 8 };
 const [BAR_HEIGHT, FIGURE_WIDTH, LABEL_WIDTH] = [16, 100, 100];
 const NAME_WIDTH = INNER - SCOPE_FIGURES.length * FIGURE_WIDTH;
 
-function row({ name, figures, isLeaking, mark }: ScopeRow, plain: TextStyle): Block {
+function row({ name, figures, isLeaking, mark }: ScopeRow, plain: TextStyle): SvgBlock {
   const style = isLeaking ? { ...plain, fill: CRITICAL.hex } : plain;
   const label = shorten(name, lettersIn(NAME_WIDTH, 12) - 10) + (mark && ` (${mark})`);
   const cells = figures.map((figure, at) =>
@@ -20,7 +20,7 @@ function row({ name, figures, isLeaking, mark }: ScopeRow, plain: TextStyle): Bl
   return { height: 18, parts: [svgText(0, 14, label, style), ...cells] };
 }
 
-function leakBlock({ headline, details }: Profile['leaks'][number]): Block {
+function leakBlock({ headline, details }: Profile['leaks'][number]): SvgBlock {
   const rows = details.map(({ label, text }) => {
     const { height, parts } = paragraph(text, {}, LABEL_WIDTH, INNER - LABEL_WIDTH);
     return { height, parts: [svgText(0, 14, label, FAINT), ...parts] };
@@ -28,7 +28,7 @@ function leakBlock({ headline, details }: Profile['leaks'][number]): Block {
   return column([space(4), paragraph(headline, { bold: true, fill: CRITICAL.hex }), ...rows, space(4)]);
 }
 
-function profileBlock({ title, total, parts, facts, leaks, scopes }: Profile): Block {
+function profileBlock({ title, total, parts, facts, leaks, scopes }: Profile): SvgBlock {
   const lengths = lengthsOf(parts, INNER);
   let x = 0;
   const bar = parts.map(({ colour }, at) => {
@@ -51,7 +51,7 @@ function profileBlock({ title, total, parts, facts, leaks, scopes }: Profile): B
   ]);
 }
 
-export function profileBlocks(profiles: Profile[]): Block[] {
+export function profileBlocks(profiles: Profile[]): SvgBlock[] {
   if (profiles.length === 0) return [];
   return [
     heading(PROFILES_TITLE),

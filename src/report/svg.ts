@@ -6,7 +6,7 @@ import { CRITICAL, WARNING } from '../views/charts/palette.ts';
 import { shorten } from '../views/text-layout.ts';
 import { heatKey, heatmapShapes } from './heatmap.ts';
 import { featuredOf, foremost, foremostAllocators, type DeviceReport, type Report } from './report.ts';
-import { chartShapes, xOf, yOf, type Frame } from './shapes.ts';
+import { chartShapes, xOf, yOf, type ChartFrame } from './shapes.ts';
 import {
   column,
   FAINT,
@@ -17,7 +17,7 @@ import {
   paragraph,
   space,
   WIDTH,
-  type Block,
+  type SvgBlock,
 } from './svg-blocks.ts';
 import { lettersIn, moved, rectangle, shape, svgText, textWidth, THEME, xml } from './svg-parts.ts';
 import { profileBlocks } from './svg-profiles.ts';
@@ -37,11 +37,11 @@ const AXIS = { left: 60, right: 34, bottom: 22 };
 const MAX = { rows: 48, charts: 12, findings: 12, notes: 8, allocators: 6 };
 const TONES = { bad: CRITICAL.hex, warn: WARNING.hex, good: '#1f9d55', plain: THEME.faint };
 
-function frameOf(report: Report, devices: DeviceReport[], width: number, height: number): Frame {
+function frameOf(report: Report, devices: DeviceReport[], width: number, height: number): ChartFrame {
   return { ...report, ...withFuture(report, devices), width, height, end: report.to, theme: THEME };
 }
 
-function timeAxis(frame: Frame): string[] {
+function timeAxis(frame: ChartFrame): string[] {
   return timeTicks(frame, frame.width / 80, frame.clock).map(({ value, label }) => {
     const x = xOf(value, frame);
     return (
@@ -51,7 +51,7 @@ function timeAxis(frame: Frame): string[] {
   });
 }
 
-function timeline(report: Report, device: DeviceReport, width: number, height: number): Block {
+function timeline(report: Report, device: DeviceReport, width: number, height: number): SvgBlock {
   const title = shorten(device.title, 36);
   const titleWidth = 1.2 * textWidth(title, 14) + 10;
   const head = [
@@ -89,7 +89,7 @@ function timeline(report: Report, device: DeviceReport, width: number, height: n
   ]);
 }
 
-function inPairs(report: Report, devices: DeviceReport[]): Block[] {
+function inPairs(report: Report, devices: DeviceReport[]): SvgBlock[] {
   const half = (INNER - GUTTER) / 2;
   return Array.from({ length: Math.ceil(devices.length / 2) }, (_, row) => {
     const pair = devices.slice(2 * row, 2 * row + 2).map((device) => timeline(report, device, half, 150));
@@ -100,7 +100,7 @@ function inPairs(report: Report, devices: DeviceReport[]): Block[] {
   });
 }
 
-function allocatorBlocks(report: Report): Block[] {
+function allocatorBlocks(report: Report): SvgBlock[] {
   const charts = foremostAllocators(report, MAX.allocators);
   const [first, second] = charts;
   if (!first) return [];
@@ -111,7 +111,7 @@ function allocatorBlocks(report: Report): Block[] {
   ];
 }
 
-function heatmap(report: Report): Block[] {
+function heatmap(report: Report): SvgBlock[] {
   const rows = foremost(report.devices, MAX.rows);
   const titles = rows.map(({ title }) => shorten(title, 32));
   const left = Math.ceil(Math.max(AXIS.left, ...titles.map((title) => textWidth(title, 12) + 12)));
@@ -131,7 +131,7 @@ function heatmap(report: Report): Block[] {
   ];
 }
 
-function findings(report: Report): Block[] {
+function findings(report: Report): SvgBlock[] {
   const all = findingsOf(report);
   const rows = all.slice(0, MAX.findings).map(({ tone, title, message, when }) => {
     const { height, parts } = paragraph(`${message}.`, {}, 132, INNER - 140 - textWidth(when, 11));
@@ -149,7 +149,7 @@ function findings(report: Report): Block[] {
   return [heading('Findings'), ...rows, more];
 }
 
-function verdict(report: Report): Block {
+function verdict(report: Report): SvgBlock {
   const { tone, headline, detail } = verdictOf(report);
   const { height, parts } = column([
     space(12),

@@ -5,7 +5,7 @@ import { Cells } from '../views/charts/cells.ts';
 import { ceilingOf, columnsOf, peakOf } from '../views/charts/chart.ts';
 import { CRITICAL, PLAIN, WARNING } from '../views/charts/palette.ts';
 import { drawChart, EIGHTHS } from '../views/charts/terminal-chart.ts';
-import type { Room } from '../views/charts/terminal-legend.ts';
+import type { LegendOptions } from '../views/charts/terminal-legend.ts';
 import { profileLines } from '../views/charts/terminal-profile.ts';
 import type { Paint } from '../views/terminal.ts';
 import { joinSections, shorten, widthOf, wrapPrintable } from '../views/text-layout.ts';
@@ -26,7 +26,7 @@ const PEAK_COLUMNS = 15;
 const TONES = { bad: 'red', warn: 'yellow', good: 'green', plain: 'bold' } as const;
 
 /** One line for each device, as high as the device was full. */
-function heatmapLines(report: Report, { columns, colours }: Room): string[] {
+function heatmapLines(report: Report, { columns, colours }: LegendOptions): string[] {
   const rows = foremost(report.devices, MAX.rows);
   const titles = rows.map(({ title }) => shorten(title, Math.floor(columns / 3)));
   const left = Math.max(...titles.map((title) => widthOf(title))) + 1;
@@ -62,7 +62,7 @@ function heatmapLines(report: Report, { columns, colours }: Room): string[] {
   return cells.lines(colours);
 }
 
-export function reportText(report: Report, terminal: Room & { paint: Paint }): string {
+export function reportText(report: Report, terminal: LegendOptions & { paint: Paint }): string {
   const { subject, facts, demo, notes, devices, profiles, clock, thresholds } = report;
   const { columns, colours, paint } = terminal;
   const lines = (text: string): string[] => wrapPrintable(text, columns);

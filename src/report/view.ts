@@ -5,7 +5,7 @@ import { toProblem, UsageError } from '../model/problem.ts';
 import { parseDuration, parseTime } from '../model/units.ts';
 import { sum, type Span } from '../views/charts/chart.ts';
 import { OTHER } from '../views/charts/palette.ts';
-import type { DeviceReport, Place, Report } from './report.ts';
+import type { DeviceReport, DeviceAddress, Report } from './report.ts';
 
 export interface View {
   gpu?: string;
@@ -58,7 +58,7 @@ export function queryOf(view: View): string {
 export const chosenNames = ({ gpu, mig }: View): string[] =>
   gpu === undefined ? [] : [deviceName({ gpu, mig })];
 
-export const withDevice = (view: View, place?: Place): View => ({
+export const withDevice = (view: View, place?: DeviceAddress): View => ({
   ...view,
   gpu: place?.gpu,
   mig: place?.mig,
@@ -101,7 +101,7 @@ export function narrowed(report: Report, view: View): Report {
       ? chosen
       : chosen.filter((one) => ownersOn(one).includes(owner)).map((one) => ownerAlone(one, owner));
   const keys = new Set(devices.map(({ place }) => deviceKey(place)));
-  const isWanted = (one: { place: Place; owner?: string }): boolean =>
+  const isWanted = (one: { place: DeviceAddress; owner?: string }): boolean =>
     isChosen(one.place, names) && (owner ?? one.owner) === one.owner;
   return {
     ...report,

@@ -12,7 +12,7 @@ import { namedParts } from './client-words.ts';
 import { blockLines, leakBlocks } from './leak-sites.ts';
 import { formatSize, sizeLine } from './text-layout.ts';
 
-interface Words {
+interface CauseWording {
   /** The figures that show it, as one sentence with no full stop. */
   why: (evidence: Evidence) => string;
   cure: (evidence: Evidence) => string;
@@ -30,7 +30,7 @@ const TREND_WORDS: Record<string, string> = {
   starting: 'was in its first steps, and ',
 };
 
-const CAUSES: Record<OomCause, Words> = {
+const CAUSES: Record<OomCause, CauseWording> = {
   leak: {
     why(evidence) {
       const { bytesPerStep, grewBytes = 0, grewSeconds = 0, site } = evidence;
@@ -108,7 +108,8 @@ const CAUSES: Record<OomCause, Words> = {
 };
 
 /** A newer daemon may name other causes. */
-const wordsOf = (name: OomCause): Words => (Object.hasOwn(CAUSES, name) ? CAUSES[name] : CAUSES.unknown);
+const wordsOf = (name: OomCause): CauseWording =>
+  Object.hasOwn(CAUSES, name) ? CAUSES[name] : CAUSES.unknown;
 
 /** `why` names the cause, mentions the others that hold, and has no full stop. */
 export function explainOom({ cause = 'unknown', otherCauses = [], evidence = {} }: Partial<OomVerdict>): {

@@ -2,7 +2,7 @@ import type { RunningStats } from '../model/running-stats.ts';
 import { formatBytes, printable } from '../model/format.ts';
 import { Table, type Column } from './table.ts';
 
-type Row = { title: string; stats: RunningStats };
+type StatsRow = { title: string; stats: RunningStats };
 
 const signed = (bytes: number): string => (bytes > 0 ? '+' : '') + formatBytes(bytes);
 
@@ -16,8 +16,8 @@ const FIGURES = {
 };
 
 /** The titles come last, so that a long or wide name moves no figure. */
-export function statsTable(columns: (keyof typeof FIGURES)[], rows: Row[]): string[] {
-  const figures = columns.map((title): Column<Row> => ({
+export function statsTable(columns: (keyof typeof FIGURES)[], rows: StatsRow[]): string[] {
+  const figures = columns.map((title): Column<StatsRow> => ({
     title,
     width: 11,
     align: 'right',

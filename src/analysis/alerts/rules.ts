@@ -2,8 +2,8 @@
 import type { AlertKind } from '../../model/alert-table.ts';
 import type { Alert } from '../../model/alert.ts';
 import type { Evidence, Facts } from '../../model/evidence.ts';
-import type { OwnerTerms } from '../accounts/policies.ts';
-import type { Share } from '../accounts/shares.ts';
+import type { OwnerTerms } from '../accounting/policies.ts';
+import type { Share } from '../accounting/shares.ts';
 import type { ClientProcess } from '../holders/allocators.ts';
 import type { Holder } from '../holders/holders.ts';
 import type { LeakCause } from '../leak/causes.ts';

@@ -4,7 +4,7 @@ import type { Owner } from '../../model/owner.ts';
 import { capacityOf, type DeviceReading } from '../../model/reading.ts';
 import type { SavedAllocator } from '../../model/saved-state.ts';
 import type { ProcessSnapshot } from '../../model/snapshot.ts';
-import type { OwnerTerms } from '../accounts/policies.ts';
+import type { OwnerTerms } from '../accounting/policies.ts';
 import type { AnalysisOptions } from '../options.ts';
 import type { SteadyClock } from '../series/steady-clock.ts';
 import { Allocator } from './allocator.ts';

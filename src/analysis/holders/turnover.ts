@@ -1,7 +1,7 @@
 // Follows a device's process lists, and notes who came and went.
 import type { ProcessList, ProcessReading } from '../../model/reading.ts';
 import { suspectedOom, type LocalEvent } from '../oom/detection.ts';
-import type { Watched } from '../oom/scene.ts';
+import type { SceneSource } from '../oom/scene.ts';
 import type { Gone, Holder } from './holders.ts';
 
 /** Smaller workloads would flood the events. */
@@ -21,7 +21,7 @@ export class Turnover {
   private readonly known = new WeakSet<Holder>();
 
   /** Call it once the device's holders have taken the list, and before its leak causes have. */
-  update(device: Watched, list: ProcessList, gone: Gone, peakBytes: number): LocalEvent[] {
+  update(device: SceneSource, list: ProcessList, gone: Gone, peakBytes: number): LocalEvent[] {
     const { holders, capacityBytes = Infinity } = device;
     const { now } = device.clock;
     const isWitnessed = now - this.listedAt <= WITNESSED_WITHIN_SECONDS;

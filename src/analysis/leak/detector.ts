@@ -1,7 +1,7 @@
 // The seam of leak detection: a series' history goes in, and a verdict comes out. See docs/detector.md.
 import type { Growth } from '../../model/growth.ts';
 import type { History } from '../series/history.ts';
-import { filling, type Room } from './filling.ts';
+import { filling, type Headroom } from './filling.ts';
 import { isAnotherTooth, isThinningOut } from './healthy-shapes.ts';
 import { Points, REACH, type Rise } from './points.ts';
 import { hasStopped, isFreed, rateOf, swing } from './progress.ts';
@@ -15,7 +15,7 @@ import {
 } from './signs.ts';
 
 /** What the detector needs to know of its series. */
-export interface Watched {
+export interface DetectorInput {
   history: History;
   activeSince: number;
   warmUntil: number;
@@ -39,7 +39,7 @@ const RESTLESS_BUCKETS = 8;
 const points = new Points();
 
 function findRise(
-  { warmUntil, headroomBytes }: Watched,
+  { warmUntil, headroomBytes }: DetectorInput,
   notBefore: number,
   bucket: number,
 ): Rise | undefined {
@@ -97,7 +97,7 @@ export class LeakDetector {
   private restlessTop = -Infinity;
 
   /** Called as each bucket of `step` seconds ends, with the time of its end. */
-  look(series: Watched, step: number, end: number): void {
+  look(series: DetectorInput, step: number, end: number): void {
     if (this.growth && (step !== this.step || this.isOnPace(this.growth, series, end))) return;
     if (
       step === 60 &&
@@ -132,7 +132,7 @@ export class LeakDetector {
   }
 
   /** Called at a new peak on a nearly full device, also within the warm-up. */
-  lookAtFull({ history, activeSince }: Watched, time: number, room: Room): void {
+  lookAtFull({ history, activeSince }: DetectorInput, time: number, room: Headroom): void {
     if (this.growth && !this.growth.isWarmingUp) return;
     this.growth = filling(history, activeSince, time, room) ?? this.growth;
     if (this.growth) this.restlessTop = -Infinity;
@@ -152,7 +152,7 @@ export class LeakDetector {
   }
 
   /** An old leak that does as expected needs few looks. */
-  private isOnPace({ since, bytesPerSecond }: Growth, { usedBytes }: Watched, end: number): boolean {
+  private isOnPace({ since, bytesPerSecond }: Growth, { usedBytes }: DetectorInput, end: number): boolean {
     const elapsed = end - this.lookedAt;
     const aheadSeconds = (usedBytes - this.lookedAtBytes) / bytesPerSecond - elapsed;
     return elapsed < Math.min((end - since) / 8, 10 * this.step) && Math.abs(aheadSeconds) < this.step / 2;

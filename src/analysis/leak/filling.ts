@@ -21,7 +21,7 @@ const BURST = 0.4;
 const POOL = 2.5;
 
 /** The whole device's, whoever holds the rest. */
-export interface Room {
+export interface Headroom {
   freeBytes: number;
   capacityBytes: number;
 }
@@ -104,7 +104,7 @@ export function filling(
   history: History,
   from: number,
   now: number,
-  { freeBytes, capacityBytes }: Room,
+  { freeBytes, capacityBytes }: Headroom,
 ): Growth | undefined {
   const moments = momentsOf(history, from, now);
   const peaks = peaksOf(moments).filter(({ time }) => now - time < MOST_SECONDS);

@@ -17,7 +17,7 @@ const MAX_POINTS = 512;
 /** With no step for this long, and for ten of its usual gaps, the growth has ended. */
 const STALLED_SECONDS = 120;
 
-type Rise = NonNullable<SavedSteps['rise']>;
+type StepRise = NonNullable<SavedSteps['rise']>;
 
 const noSteps = (): SavedSteps => ({ points: [], teeth: noTeeth(), endedAt: 0 });
 
@@ -80,7 +80,7 @@ export class StepDetector {
     return (points[from]?.time ?? -Infinity) >= notBefore ? points.slice(from) : undefined;
   }
 
-  private find(roomBytes: number): Rise | undefined {
+  private find(roomBytes: number): StepRise | undefined {
     for (const multiple of WINDOW_MULTIPLES) {
       const rise = this.riseIn(multiple, WINDOW);
       if (rise) return rise;
@@ -89,7 +89,7 @@ export class StepDetector {
     return roomBytes < WINDOW.steps * (early?.growth.bytesPerStep ?? 0) ? early : undefined;
   }
 
-  private riseIn(multiple: number, least: typeof WINDOW): Rise | undefined {
+  private riseIn(multiple: number, least: typeof WINDOW): StepRise | undefined {
     const points = this.window(multiple, this.state.endedAt, least) ?? [];
     const start = findFloorRise(points);
     if (!start) return undefined;
@@ -105,7 +105,7 @@ export class StepDetector {
     return { ...rates, since: start.time, grewBytes: nowBytes - start.bytes };
   }
 
-  private follow(rise: Rise, time: number): void {
+  private follow(rise: StepRise, time: number): void {
     const { start, multiple, growth } = rise;
     const own = this.state.points.filter((one) => one.time >= start.time);
     const latest = this.window(multiple, start.time);
@@ -151,7 +151,7 @@ export class StepDetector {
     } else if (trough) trough.bytes = Math.min(trough.bytes, now.bytes);
   }
 
-  private toothOf({ start, growth }: Rise): Tooth {
+  private toothOf({ start, growth }: StepRise): Tooth {
     return { start, bytes: growth.grewBytes, seconds: (this.state.points.at(-1) ?? start).time - start.time };
   }
 

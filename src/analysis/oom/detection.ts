@@ -8,7 +8,7 @@ import type { ProcessList } from '../../model/reading.ts';
 import { largestFirst, type Gone, type Holder } from '../holders/holders.ts';
 import { JUST_TAKEN_SHARE } from './cause.ts';
 import { judgeOom } from './judge.ts';
-import { sceneOf, type Victim, type Watched } from './scene.ts';
+import { sceneOf, type Victim, type SceneSource } from './scene.ts';
 import { JUST_BEFORE_SECONDS } from './trend.ts';
 
 /** The allocation that fails can be large: real jobs have run out at 88%. */
@@ -39,7 +39,7 @@ const victimOf = (pid: number | undefined, { name }: Owner): Victim => ({
 });
 
 export function confirmedOom(
-  device: Watched,
+  device: SceneSource,
   list: ProcessList | undefined,
   { pid, identity: { name, owner }, client }: OomSender,
   oom: ClientOom,
@@ -65,7 +65,7 @@ export function confirmedOom(
  * Healthy jobs also end beside a server that has taken what was left. So the room must have been gone, or have
  * halved as the job ended. A client would most likely have told its OOM, so with one it takes both.
  */
-function lookedSqueezed(device: Watched, { series, allocator }: Holder, peakBytes: number): boolean {
+function lookedSqueezed(device: SceneSource, { series, allocator }: Holder, peakBytes: number): boolean {
   const { capacityBytes = Infinity } = device;
   const freeBytes = capacityBytes - peakBytes;
   const hadNoRoom =
@@ -78,7 +78,7 @@ function lookedSqueezed(device: Watched, { series, allocator }: Holder, peakByte
 }
 
 /** A share may not be enforced, so a mere climb does not do: it takes a leak that ended right under it. */
-function leakedToLimit({ shares, leakCauses }: Watched, { owner, series }: Holder): boolean {
+function leakedToLimit({ shares, leakCauses }: SceneSource, { owner, series }: Holder): boolean {
   const share = shares.get(owner.name);
   if (share?.source !== POLICY_SOURCE || !series.growth) return false;
   const isLeak = leakCauses.some((cause) => cause.owner?.name === owner.name && !cause.isExpected);
@@ -91,7 +91,7 @@ function leakedToLimit({ shares, leakCauses }: Watched, { owner, series }: Holde
  * after another had filled the device. `list` is the last that had it, and `peakBytes` the device's recent peak.
  */
 export function suspectedOom(
-  device: Watched,
+  device: SceneSource,
   list: ProcessList,
   gone: Gone,
   peakBytes: number,

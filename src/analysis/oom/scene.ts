@@ -3,8 +3,8 @@ import { isResident, type ClientReport } from '../../model/client.ts';
 import type { Evidence } from '../../model/evidence.ts';
 import { OTHER_CONTAINERS } from '../../model/owner.ts';
 import type { DeviceReading, ProcessList, ProcessReading } from '../../model/reading.ts';
-import type { OwnerTerms } from '../accounts/policies.ts';
-import type { Share } from '../accounts/shares.ts';
+import type { OwnerTerms } from '../accounting/policies.ts';
+import type { Share } from '../accounting/shares.ts';
 import type { Allocator } from '../holders/allocator.ts';
 import type { Allocators } from '../holders/allocators.ts';
 import { otherContainersBytes, type OtherContainers } from '../holders/attribution.ts';
@@ -40,7 +40,7 @@ export interface Scene {
 }
 
 /** What a scene needs of a device's analysis. */
-export interface Watched {
+export interface SceneSource {
   clock: SteadyClock;
   series: Series;
   reading: DeviceReading;
@@ -71,18 +71,18 @@ const historiesOf = ({ history, activeSince, lastTime }: Series): Cell[][] =>
   ([60, 1] as const).map((step) => cellsOf(history, step, activeSince, lastTime));
 
 /** Of one that we saw arrive just before, all that it holds. */
-function gainOf(cells: Cell[], since: number, usedBytes: number, { clock, turnover }: Watched): number {
+function gainOf(cells: Cell[], since: number, usedBytes: number, { clock, turnover }: SceneSource): number {
   const isNew = since > Math.max(turnover.watchedSince, clock.now - JUST_BEFORE_SECONDS);
   return isNew ? usedBytes : justTaken(cells, usedBytes, clock.now);
 }
 
-function processGain({ series }: Holder, usedBytes: number, device: Watched): number {
+function processGain({ series }: Holder, usedBytes: number, device: SceneSource): number {
   const { history, activeSince, lastTime, growth } = series;
   const gainBytes = gainOf(cellsOf(history, 1, activeSince, lastTime), activeSince, usedBytes, device);
   return Math.min(usedBytes, Math.max(growth?.grewBytes ?? 0, gainBytes));
 }
 
-function otherContainersIn(list: ProcessList | undefined, device: Watched): Scene['processes'] {
+function otherContainersIn(list: ProcessList | undefined, device: SceneSource): Scene['processes'] {
   const usedBytes = otherContainersBytes(device.reading.identity, list);
   if (!usedBytes) return [];
   const { history } = device.otherContainers;
@@ -101,7 +101,7 @@ function riseInside({ series, lastReport }: Allocator): Evidence | undefined {
 }
 
 function trendsOf(
-  device: Watched,
+  device: SceneSource,
   pid?: number,
   holder?: Holder,
 ): Pick<Scene, 'inside' | 'outside' | 'report'> {
@@ -128,7 +128,7 @@ function trendsOf(
   };
 }
 
-export function sceneOf(device: Watched, list: ProcessList | undefined, victim: Victim): Scene {
+export function sceneOf(device: SceneSource, list: ProcessList | undefined, victim: Victim): Scene {
   const { live, ended } = device.holders.processes;
   const known = new Map([...ended.values(), ...live].map((holder) => [holder.key, holder]));
   const holderOf = ({ pid, identity = UNKNOWN_PROCESS }: ProcessReading): Holder | undefined =>

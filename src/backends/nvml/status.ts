@@ -36,17 +36,17 @@ export const STATUS = {
   UNKNOWN: 999,
 } as const;
 
-type Meaning = [cause: string, cure: string];
+type CauseAndCure = [cause: string, cure: string];
 
-const GONE: Meaning = [
+const GONE: CauseAndCure = [
   'the GPU is off the bus or does not answer',
   'Look for Xid lines in dmesg, then reset the GPU or reboot',
 ];
-const DENIED: Meaning = [
+const DENIED: CauseAndCure = [
   'access to the GPU is denied',
   'Let this user open /dev/nvidia*; in a container, use the NVIDIA runtime with NVIDIA_VISIBLE_DEVICES=all',
 ];
-const MEANINGS: Record<number, Meaning> = {
+const MEANINGS: Record<number, CauseAndCure> = {
   [STATUS.NO_PERMISSION]: DENIED,
   [STATUS.OPERATING_SYSTEM]: DENIED,
   [STATUS.GPU_IS_LOST]: GONE,
@@ -77,7 +77,7 @@ const CODES: Record<number, ProblemCode> = {
   [STATUS.ARGUMENT_VERSION_MISMATCH]: 'version_mismatch',
 };
 
-function explain(action: string, status: number): Meaning {
+function explain(action: string, status: number): CauseAndCure {
   const name = Object.entries(STATUS).find(([, code]) => code === status)?.[0] ?? 'error';
   const [cause, cure] = MEANINGS[status] ?? ['the call failed', 'See whether nvidia-smi works, and dmesg'];
   return [`cannot ${action}: ${cause} (NVML ${name}, ${status})`, cure];

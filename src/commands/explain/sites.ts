@@ -1,7 +1,7 @@
 // Held memory by the line that allocated it, in one snapshot and across several.
 import type { Evidence } from '../../model/evidence.ts';
 import type { Allocations, Site } from './result.ts';
-import { lineOf, type Block, type Line } from './snapshot-file.ts';
+import { lineOf, type MemoryBlock, type Line } from './snapshot-file.ts';
 
 /** Two snapshots may differ only by where in a step they were taken. */
 const LEAST_SNAPSHOTS = 3;
@@ -11,7 +11,7 @@ const MATERIAL_SHARE = 0.02;
 export const siteName = ({ file, line }: Line): string => `${file}:${line}`;
 const siteKey = (site: Line): string => `${siteName(site)} ${site.function}`;
 
-export function allocationsOf(held: Block[]): Allocations {
+export function allocationsOf(held: MemoryBlock[]): Allocations {
   const sites = new Map<string, Site>();
   let stacklessBytes = 0;
   for (const block of held) {

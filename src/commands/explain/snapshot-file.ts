@@ -11,19 +11,19 @@ const INSTALLED = /[\\/](?:(?:site|dist)-packages|lib(?:64)?[\\/]python[\d.]+t?|
 
 export type Line = Pick<Site, 'file' | 'line' | 'function'>;
 
-interface Stack {
+interface CallStack {
   /** The innermost outside installed packages, or the innermost of all: a server may be installed as a whole. */
   line: Line;
   isInModel: boolean;
 }
 
-interface Frame {
+interface StackFrame {
   filename: string;
   line: number;
   name: string;
 }
 
-const isPythonFrame = (frame: unknown): frame is Frame =>
+const isPythonFrame = (frame: unknown): frame is StackFrame =>
   isMapping(frame) &&
   typeof frame.filename === 'string' &&
   typeof frame.line === 'number' &&
@@ -31,7 +31,7 @@ const isPythonFrame = (frame: unknown): frame is Frame =>
   PYTHON.test(frame.filename);
 
 /** A snapshot may have millions of frames, so they are boiled down as they are read. */
-function stackOf(frames: unknown): Stack | undefined {
+function stackOf(frames: unknown): CallStack | undefined {
   const stack = Array.isArray(frames) ? frames.filter(isPythonFrame) : [];
   const frame = stack.find(({ filename }) => !INSTALLED.test(filename)) ?? stack[0];
   if (!frame) return undefined;
@@ -62,14 +62,14 @@ const SNAPSHOT = object({
   deviceTraces: v.optional(list(list(EVENT)), []),
 });
 
-export type Snapshot = v.InferOutput<typeof SNAPSHOT>;
-export type Block = v.InferOutput<typeof BLOCK>;
+export type TorchSnapshot = v.InferOutput<typeof SNAPSHOT>;
+export type MemoryBlock = v.InferOutput<typeof BLOCK>;
 export type TraceEvent = v.InferOutput<typeof EVENT>;
 
-export const lineOf = ({ frames, history }: Block): Line | undefined =>
+export const lineOf = ({ frames, history }: MemoryBlock): Line | undefined =>
   (frames ?? history?.[0]?.frames)?.line;
 
-export function parseSnapshot(bytes: Buffer): Snapshot {
+export function parseSnapshot(bytes: Buffer): TorchSnapshot {
   const resolve = (module: string, name: string): never => {
     throw new Error(`it names ${module}.${name}, and a snapshot holds only data`);
   };

@@ -6,7 +6,7 @@ import { MiB } from '../../model/format.ts';
 import type { FloorPoint } from '../../model/saved-state.ts';
 import type { ExplainedOom, Findings } from './result.ts';
 import { allocationsOf, heldBy, siteName } from './sites.ts';
-import { parseSnapshot, type Block, type TraceEvent } from './snapshot-file.ts';
+import { parseSnapshot, type MemoryBlock, type TraceEvent } from './snapshot-file.ts';
 
 const ALLOCATED = new Map(Object.entries({ alloc: 1, free_completed: -1 }));
 const RESERVED = new Map(
@@ -15,8 +15,8 @@ const RESERVED = new Map(
 /** A line piles up once it holds what so many steps keep, and this share of all. */
 const PILE = { steps: 4, share: 0.05 };
 
-const isHeld = ({ state }: Block): boolean => state !== 'inactive';
-const sizeOf = (blocks: Block[]): number => blocks.reduce((sum, { size }) => sum + size, 0);
+const isHeld = ({ state }: MemoryBlock): boolean => state !== 'inactive';
+const sizeOf = (blocks: MemoryBlock[]): number => blocks.reduce((sum, { size }) => sum + size, 0);
 const changeOf = (signs: Map<string, number>, trace: TraceEvent[]): number =>
   trace.reduce((sum, { action, size = 0 }) => sum + (signs.get(action) ?? 0) * size, 0);
 
@@ -38,14 +38,14 @@ function floorsOf(trace: TraceEvent[], endBytes: number): (FloorPoint & { at: nu
 }
 
 /** A trace often has only the last few steps. The line that they kept memory at then shows how long that went on. */
-function trendIn(trace: TraceEvent[], held: Block[], endBytes: number): Evidence {
+function trendIn(trace: TraceEvent[], held: MemoryBlock[], endBytes: number): Evidence {
   const floors = floorsOf(trace, endBytes);
   const [first, last] = [floors[0], floors.at(-1)];
   if (!first || !last || first === last) return {};
   const allocatedAt = new Map(
     trace.flatMap(({ action, addr }, at) => (action === 'alloc' ? [[addr, at]] : [])),
   );
-  const wasKept = ({ address }: Block): boolean => {
+  const wasKept = ({ address }: MemoryBlock): boolean => {
     const at = allocatedAt.get(address) ?? -1;
     return at >= first.at && at < last.at;
   };
@@ -62,7 +62,7 @@ function trendIn(trace: TraceEvent[], held: Block[], endBytes: number): Evidence
   return site && isPile ? { trend: 'rising', grewBytes, bytesPerStep, site: siteName(site) } : (seen ?? {});
 }
 
-function lastOom(device: number, trace: TraceEvent[], blocks: Block[]): ExplainedOom[] {
+function lastOom(device: number, trace: TraceEvent[], blocks: MemoryBlock[]): ExplainedOom[] {
   const at = trace.findLastIndex(({ action }) => action === 'oom');
   const { size: requestedBytes, deviceFree: freeBytes } = trace[at] ?? {};
   if (requestedBytes === undefined) return [];
@@ -83,7 +83,7 @@ function lastOom(device: number, trace: TraceEvent[], blocks: Block[]): Explaine
 
 export function explainSnapshot(bytes: Buffer): Findings {
   const { segments, deviceTraces } = parseSnapshot(bytes);
-  const blocksOn = (device: number): Block[] =>
+  const blocksOn = (device: number): MemoryBlock[] =>
     segments.flatMap((one) => (one.device === device ? one.blocks : []));
   return {
     ooms: deviceTraces.flatMap((trace, device) => lastOom(device, trace, blocksOn(device))),

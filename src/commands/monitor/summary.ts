@@ -7,17 +7,17 @@ import { rowDeviceTitle } from './display.ts';
 const LISTED_PROCESSES = 5;
 const KEPT_PROCESSES = 2000;
 
-interface Entry {
+interface SummaryRow {
   title: string;
   stats: RunningStats;
 }
 
-const largest = <Key>(entries: Map<Key, Entry>, count: number): [Key, Entry][] =>
+const largest = <Key>(entries: Map<Key, SummaryRow>, count: number): [Key, SummaryRow][] =>
   [...entries].sort(([, a], [, b]) => b.stats.peakBytes - a.stats.peakBytes).slice(0, count);
 
 export class MonitorSummary {
   samples = 0;
-  private readonly devices = new Map<string, Entry & { processes: Map<string, Entry> }>();
+  private readonly devices = new Map<string, SummaryRow & { processes: Map<string, SummaryRow> }>();
 
   add(rows: Row[]): void {
     this.samples++;
@@ -36,11 +36,11 @@ export class MonitorSummary {
     ];
   }
 
-  private entryOf(row: Row): Entry {
+  private entryOf(row: Row): SummaryRow {
     const device = this.devices.get(rowDeviceKey(row)) ?? {
       title: rowDeviceTitle(row),
       stats: new RunningStats(),
-      processes: new Map<string, Entry>(),
+      processes: new Map<string, SummaryRow>(),
     };
     this.devices.set(rowDeviceKey(row), device);
     if (row.pid === undefined) return device;

@@ -1,5 +1,5 @@
 import type { Report } from '../../report/collect.ts';
-import type { Output } from './output.ts';
+import type { ReportFile } from './output.ts';
 import { printable } from '../../model/format.ts';
 import { ProblemError, UsageError } from '../../model/problem.ts';
 import { listFlag, operands, parseFlag, refuse, type Command, type Flags } from '../command.ts';
@@ -8,7 +8,7 @@ import { declareSourceFlags } from '../source-flags.ts';
 
 const SUMMARY = 'Draw a timeline and the findings';
 
-function parseOutput(path: string): Output {
+function parseOutput(path: string): ReportFile {
   const format = (['html', 'svg', 'png'] as const).find((ending) =>
     path.toLowerCase().endsWith(`.${ending}`),
   );

@@ -11,7 +11,7 @@ import { verdictOf } from '../../report/words.ts';
 import { painter } from '../../views/terminal.ts';
 import { renderReport } from '../../report/render.ts';
 
-export interface Output {
+export interface ReportFile {
   path: string;
   format: ReportFormat;
 }
@@ -23,7 +23,7 @@ function unwritable(path: string, error: unknown): ProblemError {
 }
 
 /** Before the work, which may be long. It creates nothing. */
-export function checkWritable({ path }: Output): void {
+export function checkWritable({ path }: ReportFile): void {
   try {
     const status = statSync(path, { throwIfNoEntry: false });
     if (status?.isDirectory()) throw new Error('it is a folder');
@@ -33,7 +33,7 @@ export function checkWritable({ path }: Output): void {
   }
 }
 
-export async function deliver(report: Report, output: Output | undefined): Promise<void> {
+export async function deliver(report: Report, output: ReportFile | undefined): Promise<void> {
   const { stdout, stderr } = process;
   if (!output) {
     const columns = Math.max(COLUMNS.least, Math.min(COLUMNS.most, stdout.columns || COLUMNS.piped));

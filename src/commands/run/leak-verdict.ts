@@ -1,7 +1,13 @@
 // Whether the command leaked, and what could not be judged.
 import { isResident, type LeakSite } from '../../model/client.ts';
 import type { DeviceEvent, Worded } from '../../model/alert.ts';
-import { needsJudging, type AllocatorSummary, type Program, type RunReport, type Watched } from './result.ts';
+import {
+  needsJudging,
+  type AllocatorSummary,
+  type Program,
+  type RunReport,
+  type WatchedProcess,
+} from './result.ts';
 
 export interface FoundLeak {
   program: Program;
@@ -37,7 +43,7 @@ export function judgeLeaks({ programs, watched, firedLeaks, lostReports, gaps }:
     return outsideAllocator || !program?.judged || program.allocators.every(({ last }) => isResident(last));
   });
   const workers = programs.filter(needsJudging);
-  const isOnlyWatched = ({ pid }: Watched): boolean => {
+  const isOnlyWatched = ({ pid }: WatchedProcess): boolean => {
     const program = programOf(pid);
     return !program || !(needsJudging(program) || isHelper(program));
   };

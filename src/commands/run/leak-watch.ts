@@ -4,7 +4,7 @@ import { isChosen } from '../../model/device-choice.ts';
 import { deviceKey, type DeviceRef } from '../../model/device.ts';
 import type { ProcessSnapshot, Snapshot } from '../../model/snapshot.ts';
 import { wordEvent } from '../../views/messages.ts';
-import type { Watched } from './result.ts';
+import type { WatchedProcess } from './result.ts';
 
 const MAX_WATCHED = 1000;
 
@@ -12,14 +12,14 @@ export class LeakWatch {
   /** The latest of each kind of alert. */
   readonly alerts = new Map<string, Worded<DeviceEvent>>();
   private readonly leaks = new Map<number | undefined, Worded<DeviceEvent>>();
-  private readonly watched = new Map<number, Watched>();
+  private readonly watched = new Map<number, WatchedProcess>();
 
   constructor(
     private readonly isOwnPid: (pid: number) => boolean,
     private readonly isOwnOwner: (name: string) => boolean,
   ) {}
 
-  get processes(): Watched[] {
+  get processes(): WatchedProcess[] {
     return [...this.watched.values()];
   }
 

@@ -49,7 +49,7 @@ export interface Program extends Pick<ClientReport, 'rank' | 'role' | 'versions'
 }
 
 /** A process that a driver listed. */
-export interface Watched {
+export interface WatchedProcess {
   pid: number;
   name: string;
   isOnGpu: boolean;
@@ -73,7 +73,7 @@ export interface RunReport {
   programs: Program[];
   /** The clients that were dropped for a limit or a wrong message. */
   lostReports: number;
-  watched: Watched[];
+  watched: WatchedProcess[];
   firedLeaks: Worded<DeviceEvent>[];
   /** For a verdict from outside. */
   neededSeconds: number;

@@ -8,7 +8,7 @@ import { attempt } from '../../system/errors.ts';
 import { inheritance } from './inheritance.ts';
 import type { SystemCalls } from './system.ts';
 
-type Output = number | 'pipe';
+type ChildStream = number | 'pipe';
 
 export interface Child {
   pid: number;
@@ -45,7 +45,7 @@ function startExactly(
 export async function startChild(
   command: string[],
   addedVariables: Record<string, string>,
-  [stdout, stderr]: [Output, Output],
+  [stdout, stderr]: [ChildStream, ChildStream],
   system: SystemCalls | undefined,
 ): Promise<Child> {
   if (system && stdout !== 'pipe' && stderr !== 'pipe')

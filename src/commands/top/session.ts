@@ -3,7 +3,7 @@ import { constants } from 'node:os';
 import { describeProblem, toProblem } from '../../model/problem.ts';
 import { frame } from './view/frame.ts';
 import { press, type Action } from './view/keys.ts';
-import { INITIAL_STATE, type ViewData, type Page, type ViewState } from './view/state.ts';
+import { INITIAL_STATE, type ViewData, type TabContent, type ViewState } from './view/state.ts';
 import { makeTheme } from './view/theme.ts';
 import type { Settings } from '../../settings/table.ts';
 import type { Source } from '../../sources/source.ts';
@@ -65,7 +65,7 @@ export class Session {
     }
   }
 
-  private page(): Page {
+  private page(): TabContent {
     const { frozen, state, screen, poller } = this;
     const { lost, history } = poller.data;
     if (frozen && frozen.history?.rangeSeconds !== state.rangeSeconds) frozen.history = history;

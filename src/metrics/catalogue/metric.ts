@@ -45,7 +45,7 @@ export interface Metric<T = unknown> {
   countedSince?(subject: T): number | undefined;
 }
 
-interface Series {
+interface MetricSeries {
   subject: unknown;
   labels: Labels;
   device?: DeviceIdentity;
@@ -54,7 +54,7 @@ interface Series {
 
 export interface Family {
   metric: Metric;
-  series: Series[];
+  series: MetricSeries[];
 }
 
 export function metricsOf<T>(source: SeriesSource<T>, entries: Omit<Metric<T>, 'source'>[]): Metric[] {
@@ -72,7 +72,7 @@ export function collectFamilies(metrics: Metric[], snapshot: Snapshot): Family[]
   for (const metric of metrics) {
     const rows = rowsBySource.get(metric.source) ?? metric.source.rows(snapshot);
     rowsBySource.set(metric.source, rows);
-    const series: Series[] = [];
+    const series: MetricSeries[] = [];
     for (const { subject, labels, device } of rows) {
       const value = Number(metric.value(subject) ?? NaN);
       if (Number.isFinite(value)) series.push({ subject, labels, device, value });

@@ -1,5 +1,5 @@
-import { newestAccounts } from '../../model/accounts.ts';
-import type { Account, WorkloadSnapshot } from '../../model/snapshot.ts';
+import { newestWorkloads } from '../../model/newest-workloads.ts';
+import type { WorkloadTotals, WorkloadSnapshot } from '../../model/snapshot.ts';
 import { LabelCache, perDevice } from './labels.ts';
 import { metricsOf, type SeriesSource } from './metric.ts';
 
@@ -18,10 +18,10 @@ const limits = perDevice({
 });
 
 const described = new LabelCache();
-const descriptions: SeriesSource<Account> = {
+const descriptions: SeriesSource<WorkloadTotals> = {
   labels: ['W', 'pod_uid', 'container_id', 'user'],
   rows({ devices }) {
-    const rows = [...newestAccounts(devices).values()].map((subject) => {
+    const rows = [...newestWorkloads(devices).values()].map((subject) => {
       const { owner, podUid, containerId, user } = subject;
       return {
         subject,

@@ -12,7 +12,7 @@ import {
   type MetricProducer,
   type ScopeMetrics,
 } from '@opentelemetry/sdk-metrics';
-import { newestAccounts } from '../../model/accounts.ts';
+import { newestWorkloads } from '../../model/newest-workloads.ts';
 import { printable } from '../../model/format.ts';
 import type { Snapshot } from '../../model/snapshot.ts';
 import { CATALOGUE } from '../catalogue/index.ts';
@@ -28,7 +28,7 @@ const LATE_MILLIS = 5000;
 /** By `owner`: the ids by which a collector looks up a pod or a container. */
 function idsOf({ devices }: Snapshot): Map<string | undefined, Labels> {
   return new Map(
-    [...newestAccounts(devices)].map(([name, { podUid, containerId }]) => [
+    [...newestWorkloads(devices)].map(([name, { podUid, containerId }]) => [
       printable(name),
       addLabels({}, { pod_uid: podUid, container_id: containerId }),
     ]),

@@ -5,9 +5,9 @@ import { ALLOCATOR_COLUMNS, type Row } from '../../model/recording.ts';
 export const RECORDING_FORMATS = ['csv', 'json', 'jsonl'] as const;
 export type RecordingFormat = (typeof RECORDING_FORMATS)[number];
 
-type Cell = string | number | undefined;
+type CsvValue = string | number | undefined;
 
-const COLUMNS: Record<string, (row: Row) => Cell> = {
+const COLUMNS: Record<string, (row: Row) => CsvValue> = {
   timestamp: ({ time }) => new Date(Math.round(time * 1000)).toISOString(),
   gpu: (row) => row.gpu,
   uuid: (row) => row.uuid,
@@ -26,7 +26,7 @@ const COLUMNS: Record<string, (row: Row) => Cell> = {
 };
 
 /** An apostrophe keeps a spreadsheet from running a name as a formula. Some split at semicolons. */
-function csvCell(cell: Cell): string {
+function csvCell(cell: CsvValue): string {
   if (typeof cell !== 'string') return String(cell ?? '');
   const text = printable(cell)
     .trim()

@@ -2,7 +2,7 @@
 import { isMapping } from '../../model/public-json.ts';
 import { ROCM_USED } from './layout.ts';
 
-type Fields = Record<string, unknown>;
+type AmdSmiObject = Record<string, unknown>;
 
 /** amd-smi gives `{ value, unit }`, and its first versions a bare number of MiB. */
 function sizeOf(field: unknown): unknown {
@@ -10,7 +10,7 @@ function sizeOf(field: unknown): unknown {
 }
 
 /** Nothing for the JSON of any other program. */
-export function amdRows(fields: Fields): Fields[] | undefined {
+export function amdRows(fields: AmdSmiObject): AmdSmiObject[] | undefined {
   const { gpu, timestamp, mem_usage: usage } = fields;
   const time = timestamp === undefined ? {} : { timestamp };
   if (isMapping(usage) && 'used_vram' in usage) {
@@ -19,7 +19,7 @@ export function amdRows(fields: Fields): Fields[] | undefined {
   }
   if (isMapping(fields.vram_used))
     return [{ ...time, gpu, used_mib: sizeOf(fields.vram_used), total_mib: sizeOf(fields.vram_total) }];
-  let rows: Fields[] | undefined;
+  let rows: AmdSmiObject[] | undefined;
   for (const device in fields) {
     const card = fields[device];
     if (!device.startsWith('card') || !isMapping(card)) continue;

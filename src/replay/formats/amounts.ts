@@ -58,7 +58,7 @@ export function parseBytes(text: string, columnUnit: number, decimal: Decimal): 
   return bytes < MAX_BYTES ? bytes : undefined;
 }
 
-export interface Figure {
+export interface AmountWithUnit {
   amount: string;
   /** Where it is known. */
   unitBytes?: number;
@@ -66,7 +66,7 @@ export interface Figure {
 }
 
 /** Which mark is the decimal one, from numbers that can be read only one way. Nothing if none has a mark. */
-export function findDecimal(figures: Figure[], delimiter: string | undefined): Decimal | undefined {
+export function findDecimal(figures: AmountWithUnit[], delimiter: string | undefined): Decimal | undefined {
   const fits = (decimal: Decimal): number =>
     figures.filter(({ amount }) => SPELLINGS[decimal].test(amount)).length;
   const [point, comma] = [fits('point'), fits('comma')];
@@ -77,7 +77,7 @@ export function findDecimal(figures: Figure[], delimiter: string | undefined): D
   const large = marked.find(({ unitBytes = 0 }) => unitBytes >= GiB);
   if (large) return large.amount.includes(',') ? 'comma' : 'point';
   // JSON's own numbers have a decimal point, and where commas part the cells they are not decimal.
-  const isUnclear = ({ amount, isTime }: Figure): boolean =>
+  const isUnclear = ({ amount, isTime }: AmountWithUnit): boolean =>
     delimiter === undefined ? amount.includes(',') : delimiter !== ',' || (amount.includes('.') && !isTime);
   const example = marked.find(isUnclear)?.amount;
   if (!example) return 'point';

@@ -8,7 +8,7 @@ const LABEL_ROLES = ['gpu', 'uuid', 'mig', 'host', 'pid', 'name', 'owner'] as co
 export const ROLES = ['time', 'date', ...SIZE_ROLES, ...LABEL_ROLES] as const;
 export type Role = (typeof ROLES)[number];
 
-export interface Meaning {
+export interface ColumnMeaning {
   role: Role;
   /** Of two columns with one role, the higher is taken. */
   rank: number;
@@ -79,7 +79,7 @@ export function wordsOf(name: string): string[] {
   return parted.match(/\p{L}+|\d+|%/gu) ?? [];
 }
 
-function timeMeaning(words: string[]): Meaning | undefined {
+function timeMeaning(words: string[]): ColumnMeaning | undefined {
   if (words.join() === 'date') return { role: 'date', rank: 1 };
   const unit = words.map((word) => TIME_UNITS.get(word)).find(Boolean);
   const isTime = words.some((word) => TIME_WORDS.has(word));
@@ -90,7 +90,7 @@ function timeMeaning(words: string[]): Meaning | undefined {
   return { role: 'time', rank: /stamp|datetime/.test(words.join('')) ? 3 : isTime ? 2 : 1, unit };
 }
 
-function sizeMeaning(name: string, words: string[]): Meaning | undefined {
+function sizeMeaning(name: string, words: string[]): ColumnMeaning | undefined {
   const has = (some: Set<string>): boolean => words.some((word) => some.has(word));
   const unitWord = words.find((word) => unitBytes(word));
   const gpu = words.find((word) => /^\d+$/.test(word));
@@ -107,7 +107,7 @@ function sizeMeaning(name: string, words: string[]): Meaning | undefined {
   return { role: said ?? 'used', rank, unit, unitWord, gpu };
 }
 
-export function meaningOf(name: string): Meaning | undefined {
+export function meaningOf(name: string): ColumnMeaning | undefined {
   const exported = wandbMeaning(name);
   if (exported) return exported;
   const words = name.length > 80 ? [] : wordsOf(name);

@@ -10,7 +10,7 @@ import {
   splitSize,
   unitBytes,
   type Decimal,
-  type Figure,
+  type AmountWithUnit,
 } from './amounts.ts';
 import type { LogColumn, Layout, SizeColumns } from './layout.ts';
 import { findTimeFormat, spelledOut, type TimeFormat } from './time-formats.ts';
@@ -66,7 +66,7 @@ export function sizeTexts(cells: string[], { used, total }: SizeColumns): [used:
   return splitPair(text) ?? [text, cellAt(cells, total)];
 }
 
-type SizeFigure = Figure & { column: LogColumn; unit: string };
+type SizeFigure = AmountWithUnit & { column: LogColumn; unit: string };
 
 export function sizeFigures({ layout, cells }: TableRecord, options: InputOptions): SizeFigure[] {
   return layout.sizes.flatMap((columns) =>

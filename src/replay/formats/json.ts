@@ -15,7 +15,7 @@ import { byLine } from './lines.ts';
 import { PrometheusReader } from './prometheus.ts';
 import { noUsedColumn, type TableReader } from './table.ts';
 
-type Fields = Record<string, unknown>;
+type JsonObject = Record<string, unknown>;
 
 const MAX_LAYOUTS = 100;
 const NOT_JSON = 'not a JSON object';
@@ -30,7 +30,7 @@ function strictToken(token: string): string {
   return token.startsWith(',') ? '' : 'null';
 }
 
-function parseObject(raw: string): Fields | undefined {
+function parseObject(raw: string): JsonObject | undefined {
   const text = raw.includes('\0') ? raw.replaceAll('\0', '') : raw;
   const value =
     attempt((): unknown => JSON.parse(text)) ??
@@ -39,11 +39,11 @@ function parseObject(raw: string): Fields | undefined {
 }
 
 /** Its keys are names, and not the numbers of rows or of GPUs. */
-const isGroup = (value: unknown): value is Fields =>
+const isGroup = (value: unknown): value is JsonObject =>
   isMapping(value) && !Object.keys(value).some((key) => /^\d+$/.test(key));
 
 /** `{ gpu: { used_mib } }` has the column `gpu.used_mib`. */
-function flattened(fields: Fields, prefix = '', depth = 3): [string, unknown][] {
+function flattened(fields: JsonObject, prefix = '', depth = 3): [string, unknown][] {
   return Object.entries(fields).flatMap(([key, value]): [string, unknown][] =>
     depth > 0 && isGroup(value) ? flattened(value, `${prefix}${key}.`, depth - 1) : [[prefix + key, value]],
   );
@@ -55,7 +55,7 @@ const cellOf = (value: unknown): string =>
 const roleOf = (key: string): string | undefined => meaningOf(key)?.role;
 
 /** `{ time, gpus: [{ used_mib }] }` has a row for each GPU. A size beside the list is not theirs. */
-function gpuRows(fields: Fields): Fields[] {
+function gpuRows(fields: JsonObject): JsonObject[] {
   const list = fields.gpus ?? fields.devices;
   if (!Array.isArray(list) || !list.some(isMapping)) return [fields];
   const shared = Object.entries(fields).filter(
@@ -72,9 +72,9 @@ export function isJsonLines(head: string[]): boolean {
     .map((line) => parseObject(line.trim()))
     .filter(isMapping)
     .filter((one) => !('data' in one));
-  const isTimed = (fields: Fields): boolean =>
+  const isTimed = (fields: JsonObject): boolean =>
     Object.entries(fields).some(([key, value]) => roleOf(key) === 'time' || isStamp(cellOf(value)));
-  const isSample = (fields: Fields): boolean =>
+  const isSample = (fields: JsonObject): boolean =>
     isTimed(fields) && gpuRows(fields).some((row) => layoutOf(flattened(row).map(([key]) => key)));
   return (
     objects.some((one) => !Object.values(one).some(Array.isArray)) || objects.filter(isSample).length > 1
@@ -154,7 +154,7 @@ class JsonObjects implements PieceListener {
     return layout;
   }
 
-  private row(fields: Fields, line: number, isFlat = false): void {
+  private row(fields: JsonObject, line: number, isFlat = false): void {
     const keys = Object.keys(fields);
     const layout = this.layoutFor(keys);
     const { name = '' } = layout?.used ?? {};

@@ -2,13 +2,21 @@
 import { ProblemError } from '../../model/problem.ts';
 import { ALLOCATOR_COLUMNS, type AllocatorFigures } from '../../model/recording.ts';
 import { quote } from './log-info.ts';
-import { meaningOf, ROLES, SIZE_ROLES, unitIn, wordsOf, type Meaning, type Role } from './column-names.ts';
+import {
+  meaningOf,
+  ROLES,
+  SIZE_ROLES,
+  unitIn,
+  wordsOf,
+  type ColumnMeaning,
+  type Role,
+} from './column-names.ts';
 import { parseMoment } from './times.ts';
 
 export const ROCM_USED = 'VRAM Total Used Memory (B)';
 const MODEL = /^(gpu[ _.]?(name|model)|card series)$/i;
 
-export interface LogColumn extends Meaning {
+export interface LogColumn extends ColumnMeaning {
   at: number;
   name: string;
   /** It stands for the used memory, which is the total less this. */

@@ -7,7 +7,7 @@ import { inferUnit, MAX_BYTES } from './amounts.ts';
 import { splitColumnsOption } from './layout.ts';
 import { Sorter, type Field } from './sorter.ts';
 
-type Labels = Partial<Record<string, string>>;
+type ScrapedLabels = Partial<Record<string, string>>;
 
 const KNOWN: [RegExp, Field, number][] = [
   [/^(gpumem_(device|workload|process)|nvidia_smi)_memory_used_bytes$/, 'usedBytes', 1],
@@ -21,7 +21,7 @@ const KNOWN: [RegExp, Field, number][] = [
 const IDENTIFYING =
   /^(__name__|gpu|uuid|UUID|mig|GPU_I_ID|Hostname|hostname|node|instance|job|pid|name|owner)$/;
 
-function rowLabels(labels: Labels): RowLabels {
+function rowLabels(labels: ScrapedLabels): RowLabels {
   const uuid = labels.uuid ?? labels.UUID;
   const pid = /^\d{1,10}$/.test(labels.pid ?? '') ? Number(labels.pid) : undefined;
   // After `sum by (pod)`, the labels that are left are all that tells two series apart.
@@ -55,7 +55,7 @@ export class PrometheusReader {
   }
 
   add({ metric, values, value }: Record<string, unknown>): void {
-    const labels: Labels = Object.fromEntries(
+    const labels: ScrapedLabels = Object.fromEntries(
       Object.entries(metric ?? {}).filter(([, text]) => typeof text === 'string' && text !== ''),
     );
     const points: unknown[] = Array.isArray(values) ? values : [value];

@@ -57,7 +57,7 @@ export function findRoundRobin(rows: UnnamedRow[], given: number | undefined, lo
 }
 
 /** Numbers the rows of a round once it is whole. */
-export class Turns {
+export class GpuNumbering {
   private round: { line: number | undefined; give: (gpu: string) => void }[] = [];
   private lastTime = NaN;
   private wasShort = false;

@@ -19,7 +19,7 @@ import {
 import type { LogColumn, SizeColumns } from './layout.ts';
 import { findDateOrder, type Timestamp } from './times.ts';
 import { isWandbPercent } from './wandb.ts';
-import { findRoundRobin, Turns } from './round-robin.ts';
+import { findRoundRobin, GpuNumbering } from './round-robin.ts';
 
 /** So many records are held back, to learn the dialect from, unless they are very wide. */
 const LEARNED_FROM = { records: 5000, sizes: 200_000 };
@@ -86,7 +86,7 @@ export class TableReader {
   /** Counts the headers and the lone dates, which show where a program was run again. */
   private run = { count: 0, isOver: false, time: '' };
   private dialect: Dialect | undefined;
-  private turns: Turns | undefined;
+  private numbering: GpuNumbering | undefined;
   /** Lines of their own give the times. A row before the first of them has none. */
   private isStamped = false;
   private last: { text: string; moment?: Timestamp } = { text: '' };
@@ -119,7 +119,7 @@ export class TableReader {
 
   end(): void {
     this.learn();
-    this.turns?.end();
+    this.numbering?.end();
   }
 
   private learn(): void {
@@ -150,7 +150,7 @@ export class TableReader {
         return at === undefined ? [] : { time: at, used, hasSeconds: /:\d\d:\d\d/.test(text) };
       });
       const order = findRoundRobin(rows, options.gpus, logInfo);
-      if (order.gpus > 1) this.turns = new Turns(order, logInfo);
+      if (order.gpus > 1) this.numbering = new GpuNumbering(order, logInfo);
     }
     this.isStamped = records.some(({ stamp }) => stamp !== undefined);
     this.held = [];
@@ -163,8 +163,8 @@ export class TableReader {
       !dialect.usesInterval && (layout.time !== undefined || stamp !== undefined || this.isStamped);
     const time = hasTime ? this.timeOf(record, dialect) : undefined;
     if (hasTime && time === undefined) return this.logInfo.skipCell(NO_TIME, line, timeText(record));
-    if (!this.turns) return this.give(record, dialect, time);
-    this.turns.add(burstOf(record, run, dialect) ?? time ?? 0, line, (gpu) =>
+    if (!this.numbering) return this.give(record, dialect, time);
+    this.numbering.add(burstOf(record, run, dialect) ?? time ?? 0, line, (gpu) =>
       this.give(record, dialect, time, gpu),
     );
   }

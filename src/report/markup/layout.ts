@@ -9,7 +9,7 @@ import {
   foremostAllocators,
   silenced,
   type DeviceReport,
-  type Place,
+  type DeviceAddress,
   type Report,
 } from '../report.ts';
 import { narrowed, zoomOf, type View } from '../view.ts';
@@ -69,7 +69,15 @@ export interface Page extends PageData, Freshness {
 }
 
 /** It stays the same from one refresh to the next. */
-export function chartId({ place, owner, title }: { place: Place; owner?: string; title?: string }): string {
+export function chartId({
+  place,
+  owner,
+  title,
+}: {
+  place: DeviceAddress;
+  owner?: string;
+  title?: string;
+}): string {
   const name = owner === undefined ? deviceName(place) : `${deviceName(place)}-${title}-${owner}`;
   return `device-${name.replace(/[^\w-]/g, (letter) => `_${letter.charCodeAt(0)}_`)}`;
 }

@@ -2,7 +2,7 @@
 import type { PageData } from '../markup/layout.ts';
 import { queryOf, type View } from '../view.ts';
 
-export type Served = PageData & { build: string };
+export type PageUpdate = PageData & { build: string };
 
 const TIMEOUT_MS = 8000;
 /** The daemon's work grows with the size of its answer, so a large one is asked for less often. */
@@ -35,7 +35,7 @@ export class Feed {
   private timer: number | undefined;
 
   constructor(
-    public data: Served,
+    public data: PageUpdate,
     private readonly view: () => View,
     private readonly onChange: () => void,
   ) {
@@ -56,7 +56,7 @@ export class Feed {
     let waitMs = WAIT.leastMs;
     try {
       const json = await ask(this.view(), signal);
-      const data = JSON.parse(json) as Served;
+      const data = JSON.parse(json) as PageUpdate;
       if (data.build !== this.data.build) return location.reload();
       [this.data, this.failure, this.receivedAt] = [data, undefined, Date.now()];
       waitMs = Math.max(waitMs, Math.min(WAIT.mostMs, json.length / WAIT.bytesPerMs));

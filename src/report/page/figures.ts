@@ -6,7 +6,7 @@ import { KINDS } from '../../views/charts/episodes.ts';
 import { chartId, type Page } from '../markup/layout.ts';
 import { h, table, type Content, type Markup } from '../markup/markup.ts';
 import type { DeviceReport } from '../report.ts';
-import { runsOf, xOf, type Frame } from '../shapes.ts';
+import { runsOf, xOf, type ChartFrame } from '../shapes.ts';
 
 const [NEAR_PIXELS, MAX_EPISODES] = [5, 3];
 const NUMBER = new Intl.NumberFormat('en', { maximumFractionDigits: 1 });
@@ -21,7 +21,7 @@ const exactly = (bytes: number, more = ''): Markup =>
   h`<b>${formatBytes(bytes)}${more}</b><small>${bytes >= GiB && `${mebibytes(bytes)} MiB`}</small>`;
 
 /** Of the moment at `x`, in pixels. */
-export function figuresAt(device: DeviceReport, frame: Frame, x: number): Markup {
+export function figuresAt(device: DeviceReport, frame: ChartFrame, x: number): Markup {
   const { title, bands, capacityBytes, episodes, isNested } = device;
   const slice = runsOf(device.slices, frame).find(({ left, right }) => left <= x && x < right)?.slice;
   const time = frame.from + (x / frame.width) * (frame.to - frame.from);

@@ -6,7 +6,7 @@ import { deviceName } from '../../model/device.ts';
 import { parseView, queryOf, withDevice, withZoom, type View } from '../view.ts';
 import { showAge } from './age.ts';
 import { Charts } from './charts.ts';
-import { Feed, type Served } from './feed.ts';
+import { Feed, type PageUpdate } from './feed.ts';
 import { followList } from './list.ts';
 import { morph } from './morph.ts';
 import { followTheme } from './theme.ts';
@@ -22,7 +22,7 @@ function viewOf(search: string): View {
   }
 }
 
-function start(first: Served): void {
+function start(first: PageUpdate): void {
   let view = viewOf(location.search);
   let page: Page;
   const feed = new Feed(first, () => view, render);
@@ -103,7 +103,7 @@ function start(first: Served): void {
   document.getElementById(location.hash.slice(1))?.scrollIntoView();
 }
 
-const data = JSON.parse(one('#data').textContent ?? '') as Served | null;
+const data = JSON.parse(one('#data').textContent ?? '') as PageUpdate | null;
 if (data) start(data);
 else {
   followTheme(() => {});

@@ -4,7 +4,7 @@ import { timeTicks, type Tick } from '../../views/charts/axes.ts';
 import type { Span } from '../../views/charts/chart.ts';
 import type { Page } from '../markup/layout.ts';
 import type { DeviceReport } from '../report.ts';
-import { LABEL_SIZE, runsOf, xOf, type ChartTheme, type Frame, type Shape } from '../shapes.ts';
+import { LABEL_SIZE, runsOf, xOf, type ChartTheme, type ChartFrame, type Shape } from '../shapes.ts';
 import { chartTheme } from './theme.ts';
 import { hideTooltip, showTooltip } from './tooltip.ts';
 
@@ -21,8 +21,8 @@ export interface Drawing {
   height: number;
   left: number;
   /** Their values are pixels from the top. */
-  ticks(frame: Frame): Tick[];
-  shapes(frame: Frame): Shape[];
+  ticks(frame: ChartFrame): Tick[];
+  shapes(frame: ChartFrame): Shape[];
 }
 
 const [TIME_AXIS, RIGHT, LEAST_DRAG] = [26, 34, 5];
@@ -125,7 +125,7 @@ export class Plot {
     this.plot.destroy();
   }
 
-  private get frame(): Frame {
+  private get frame(): ChartFrame {
     const { page, span, height, left } = this.drawing;
     const { thresholds, clock, to: end } = page.report;
     return {
@@ -195,7 +195,7 @@ export class Plot {
   }
 
   private options(): uPlot.Options {
-    const axis = (ticks: (frame: Frame) => Tick[], show: boolean): uPlot.Axis => ({
+    const axis = (ticks: (frame: ChartFrame) => Tick[], show: boolean): uPlot.Axis => ({
       font: font(),
       stroke: () => chartTheme().faint,
       ticks: { show: false },

@@ -1,6 +1,6 @@
 // Shows the figures under the cursor beside their chart, and never on it.
 import type { DeviceReport } from '../report.ts';
-import type { Frame } from '../shapes.ts';
+import type { ChartFrame } from '../shapes.ts';
 import { figuresAt } from './figures.ts';
 import { morph } from './morph.ts';
 
@@ -16,7 +16,7 @@ export function hideTooltip(plot: object): void {
 export function showTooltip(
   plot: object,
   device: DeviceReport,
-  frame: Frame,
+  frame: ChartFrame,
   x: number,
   clear: { x: number; top: number; bottom: number },
 ): void {

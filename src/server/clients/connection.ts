@@ -1,14 +1,14 @@
 import type { Socket } from 'node:net';
 import { LineSplitter } from '../../system/line-splitter.ts';
 import { RateLimiter } from './rate-limiter.ts';
-import { parseMessage, type Report, type Message } from './messages.ts';
+import { parseMessage, type ReportMessage, type Message } from './messages.ts';
 import type { Sender } from './sender.ts';
 import { checkLineLength, encode, ProtocolError } from './wire.ts';
 
 const MESSAGES = { perSecond: 10, burst: 50 };
 const MAX_UNREAD_BYTES = 16 * 1024;
 
-export interface ReceivedReport extends Report {
+export interface ReceivedReport extends ReportMessage {
   /** By `performance.now()`. */
   at: number;
   lineLength: number;

@@ -35,7 +35,7 @@ const BODIES = {
 type Bodies = typeof BODIES;
 export type Message = { [T in keyof Bodies]: { type: T } & v.InferOutput<Bodies[T]> }[keyof Bodies];
 export type DeviceHint = FieldsOf<typeof HINT_FIELDS>;
-export type Report = v.InferOutput<Bodies['report']>;
+export type ReportMessage = v.InferOutput<Bodies['report']>;
 
 /** Nothing for a type that a later client may send. It throws only ProtocolError, which quotes no value. */
 export function parseMessage(line: string): Message | undefined {

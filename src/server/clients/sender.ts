@@ -2,7 +2,7 @@
 import type { ClientReport } from '../../model/client.ts';
 import { LIMITS } from '../../model/client-schema.ts';
 import { RateLimiter } from './rate-limiter.ts';
-import type { Report } from './messages.ts';
+import type { ReportMessage } from './messages.ts';
 import type { Peer } from './peer.ts';
 
 const NAME_KEPT_MS = 3600_000;
@@ -36,7 +36,7 @@ export class Sender {
   constructor(readonly peer: Peer) {}
 
   /** Leaves out the names that have no place, and says whether there were any. */
-  trim(report: Report, now: number): boolean {
+  trim(report: ReportMessage, now: number): boolean {
     const admits = (limiter: NameLimiter, labels: unknown[]): boolean =>
       limiter.admit([{ name: JSON.stringify(labels) }], now).length > 0;
     let isCut = !admits(this.roles, [report.rank, report.role]);

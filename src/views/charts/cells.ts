@@ -3,7 +3,7 @@ import stringWidth from 'string-width';
 import { printable } from '../../model/format.ts';
 import type { Colour } from './palette.ts';
 
-interface Cell {
+interface TerminalCell {
   glyph: string;
   ink?: Colour;
   ground?: Colour;
@@ -20,7 +20,7 @@ export function glyphsOf(text: string): string[] {
 }
 
 export class Cells {
-  private readonly grid: Cell[][];
+  private readonly grid: TerminalCell[][];
 
   constructor(
     private readonly columns: number,

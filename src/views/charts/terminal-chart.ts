@@ -18,7 +18,7 @@ import {
 } from './chart.ts';
 import { episodesOf, KINDS, rankOf } from './episodes.ts';
 import { CRITICAL, OTHER, WARNING, type Colour } from './palette.ts';
-import { legendEntries, legendRows, type Room } from './terminal-legend.ts';
+import { legendEntries, legendRows, type LegendOptions } from './terminal-legend.ts';
 import { timelineStack } from './timeline-stack.ts';
 
 export const EIGHTHS = ' ▁▂▃▄▅▆▇█';
@@ -28,7 +28,7 @@ const RIGHT = 5;
 const ASIDE = [0, -1, 1, -2, 2, -3, 3];
 const LEAST = { columns: 24, rows: 5 };
 
-interface Screen extends Room {
+interface ChartOptions extends LegendOptions {
   thresholds: Thresholds;
   rows: number;
 }
@@ -74,7 +74,7 @@ function withFills(chart: Chart): Chart {
 }
 
 /** Exactly `rows` lines, none wider than `columns`. `past` is the time with samples. */
-export function drawChart(given: Chart, past: Span, clock: Clock, screen: Screen): string[] {
+export function drawChart(given: Chart, past: Span, clock: Clock, screen: ChartOptions): string[] {
   const { thresholds, colours } = screen;
   const chart = colours || given.isNested ? given : withFills(given);
   const [columns, rows] = [Math.max(0, Math.floor(screen.columns)), Math.max(0, Math.floor(screen.rows))];
@@ -161,7 +161,11 @@ export function terminalChart({
   device,
   events,
   ...screen
-}: Screen & { timeline: DeviceTimeline; device?: DeviceSnapshot; events: Worded<DeviceEvent>[] }): string[] {
+}: ChartOptions & {
+  timeline: DeviceTimeline;
+  device?: DeviceSnapshot;
+  events: Worded<DeviceEvent>[];
+}): string[] {
   const { start, stepSeconds, highBytes, capacityBytes } = timeline;
   const chart = {
     ...timelineStack(timeline),

@@ -7,27 +7,27 @@ import { bytesOf, listedBands, peakOf, scaleNote, type Chart, type Span } from '
 import { KINDS } from './episodes.ts';
 import { CRITICAL, OTHER, type Colour } from './palette.ts';
 
-export interface Room {
+export interface LegendOptions {
   columns: number;
   colours: boolean;
 }
 
-interface Entry {
+interface LegendEntry {
   glyph: string;
   text: string;
   colour?: Colour;
 }
 
 /** An owner that holds nothing now is listed last, with its peak, and only if the chart shows it. */
-function ownerEntries(chart: Chart, { colours, columns }: Room): Entry[] {
+function ownerEntries(chart: Chart, { colours, columns }: LegendOptions): LegendEntry[] {
   const { bands, slices } = chart;
   const last = slices.at(-1);
-  const [present, past]: [Entry[], Entry[]] = [[], []];
+  const [present, past]: [LegendEntry[], LegendEntry[]] = [[], []];
   for (const band of listedBands(chart)) {
     const { name, colour, peakBytes } = band;
     const at = bands.indexOf(band);
     const bytes = last ? bytesOf(chart, last, at) : 0;
-    const entry = (figure: string): Entry => ({
+    const entry = (figure: string): LegendEntry => ({
       glyph: colours ? '█' : colour.glyph,
       text: `${shorten(colour === OTHER ? 'other (driver, unlisted)' : name, Math.min(32, columns - 5 - figure.length))} ${figure}`,
       colour,
@@ -39,7 +39,7 @@ function ownerEntries(chart: Chart, { colours, columns }: Room): Entry[] {
   return [...present, ...past];
 }
 
-export function legendEntries(chart: Chart, span: Span, room: Room): Entry[] {
+export function legendEntries(chart: Chart, span: Span, room: LegendOptions): LegendEntry[] {
   const { slices, capacityBytes, limitBytes, episodes } = chart;
   const forecast = forecastWords(chart);
   const of = capacityBytes === undefined ? '' : ` of ${formatBytes(capacityBytes)}`;
@@ -62,10 +62,10 @@ export function legendEntries(chart: Chart, span: Span, room: Room): Entry[] {
 }
 
 /** Wraps the entries. What finds no room is counted. */
-export function legendRows(entries: Entry[], columns: number, most = Infinity): Entry[][] {
-  const width = (row: Entry[]): number =>
+export function legendRows(entries: LegendEntry[], columns: number, most = Infinity): LegendEntry[][] {
+  const width = (row: LegendEntry[]): number =>
     row.reduce((total, { text }) => total + glyphsOf(text).length + 4, -2);
-  const rows: Entry[][] = [];
+  const rows: LegendEntry[][] = [];
   for (const entry of entries) {
     const last = rows.at(-1);
     if (last && width([...last, entry]) <= columns) last.push(entry);

@@ -6,7 +6,7 @@ import { hanging } from '../text-layout.ts';
 import { figureColumn, tableLines, textColumn } from '../table.ts';
 import type { Colour } from './palette.ts';
 import { lengthsOf, SCOPE_FIGURES, type Part, type Profile } from './profile.ts';
-import { legendRows, type Room } from './terminal-legend.ts';
+import { legendRows, type LegendOptions } from './terminal-legend.ts';
 
 export const colourRun = ({ ansi, glyph }: Colour, cells: number, colours: boolean, shape: string): string =>
   colours && cells > 0 ? `\x1b[38;5;${ansi}m${shape.repeat(cells)}\x1b[0m` : glyph.repeat(cells);
@@ -35,7 +35,7 @@ export const leakLines = (leaks: LeakBlock[], columns: number, paint: Paint): st
 
 export function profileLines(
   { title, total, parts, facts, leaks, scopes }: Profile,
-  { columns, colours, paint }: Room & { paint: Paint },
+  { columns, colours, paint }: LegendOptions & { paint: Paint },
 ): string[] {
   const headings = [textColumn('SCOPE'), ...SCOPE_FIGURES.map(figureColumn), textColumn('')];
   const rows = scopes.map(({ name, figures, mark }) => [name, ...figures, mark]);

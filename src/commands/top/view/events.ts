@@ -5,7 +5,7 @@ import { deviceKey } from '../../../model/device.ts';
 import { printable } from '../../../model/format.ts';
 import { wrap } from '../../../views/text-layout.ts';
 import { List } from './list.ts';
-import { selectedIndex, type Page, type ViewContext } from './state.ts';
+import { selectedIndex, type TabContent, type ViewContext } from './state.ts';
 import { clock, fill, spread } from './layout.ts';
 import type { Theme } from './theme.ts';
 import { deviceLabel } from './labels.ts';
@@ -23,7 +23,7 @@ function kind({ event, alert, certainty }: Worded<DeviceEvent>, theme: Theme): s
 
 const day = (seconds: number): string => new Date(seconds * 1000).toDateString().slice(4, 10);
 
-export function events(context: Omit<ViewContext, 'snapshot'>): Page {
+export function events(context: Omit<ViewContext, 'snapshot'>): TabContent {
   const { state, theme, width, height } = context;
   const rows = context.events
     .filter(({ event }) => !state.hidesJobs || !event.startsWith('workload_'))

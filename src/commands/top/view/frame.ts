@@ -8,7 +8,7 @@ import { help } from './help.ts';
 import { overview } from './overview.ts';
 import { processes } from './processes.ts';
 import { profiles } from './profiles.ts';
-import { TABS, type ViewState, type ViewData, type Page, type ViewContext, type Tab } from './state.ts';
+import { TABS, type ViewState, type ViewData, type TabContent, type ViewContext, type Tab } from './state.ts';
 import { clock, fill, spread } from './layout.ts';
 import type { Theme } from './theme.ts';
 import { timeline } from './timeline.ts';
@@ -16,7 +16,7 @@ import { soleModel } from './labels.ts';
 
 const MIN_SIZE = { columns: 40, rows: 8 };
 const MAX_STATUS_ROWS = 3;
-const PAGES: Record<Tab, (context: ViewContext) => Page> = {
+const PAGES: Record<Tab, (context: ViewContext) => TabContent> = {
   Overview: overview,
   Processes: processes,
   Timeline: timeline,
@@ -122,7 +122,7 @@ function keyHints({ state: { mode, tab, isPaused }, theme, width }: FrameContext
 }
 
 /** In place of the figures, which are no longer true. */
-function noData({ lost, receivedAt, theme, width }: FrameContext): Page {
+function noData({ lost, receivedAt, theme, width }: FrameContext): TabContent {
   if (!lost) return { lines: ['', ' Waiting for the first sample…'] };
   const since = receivedAt === undefined ? '' : ` since ${clock(receivedAt)}`;
   const lines = [
@@ -134,7 +134,7 @@ function noData({ lost, receivedAt, theme, width }: FrameContext): Page {
   return { lines: lines.flatMap((line) => wrap(line, width - 2)).map((line) => ` ${line}`) };
 }
 
-function page(context: FrameContext): Page {
+function page(context: FrameContext): TabContent {
   const { snapshot, state } = context;
   if (state.mode === 'help') return help(context);
   if (state.tab === 'Events') return events(context);
@@ -142,7 +142,13 @@ function page(context: FrameContext): Page {
 }
 
 /** Exactly `rows` lines, none wider than `columns`. */
-export function frame(data: ViewData, state: ViewState, theme: Theme, columns: number, rows: number): Page {
+export function frame(
+  data: ViewData,
+  state: ViewState,
+  theme: Theme,
+  columns: number,
+  rows: number,
+): TabContent {
   if (columns < MIN_SIZE.columns || rows < MIN_SIZE.rows)
     return {
       lines: fill(wrap(`Too small: top needs ${MIN_SIZE.columns}x${MIN_SIZE.rows}. q quits.`, columns), rows),

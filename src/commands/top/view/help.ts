@@ -1,5 +1,5 @@
 import { wrap } from '../../../views/text-layout.ts';
-import { selectedIndex, type Page, type ViewContext } from './state.ts';
+import { selectedIndex, type TabContent, type ViewContext } from './state.ts';
 
 const KEY_WIDTH = 16;
 const HELP: [keys: string, meaning: string][] = [
@@ -29,7 +29,7 @@ const HELP: [keys: string, meaning: string][] = [
   ['-', 'Unknown'],
 ];
 
-export function help({ theme, width, height, state }: Omit<ViewContext, 'snapshot'>): Page {
+export function help({ theme, width, height, state }: Omit<ViewContext, 'snapshot'>): TabContent {
   const lines = HELP.flatMap(([keys, meaning]) =>
     wrap(meaning, width - KEY_WIDTH - 1).map(
       (line, row) => ` ${theme.paint('cyan', (row === 0 ? keys : '').padEnd(KEY_WIDTH))}${line}`,

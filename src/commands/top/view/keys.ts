@@ -1,7 +1,7 @@
 // What each key does. It is pure: whatever reaches beyond the view is returned as an action.
 import { printable } from '../../../model/format.ts';
 import { selectedIndex, EXPORT_KEYS, RANGES, SORTS, TABS } from './state.ts';
-import type { ViewState, ExportFormat, Page } from './state.ts';
+import type { ViewState, ExportFormat, TabContent } from './state.ts';
 import { clamp } from './layout.ts';
 
 export type Action =
@@ -43,7 +43,7 @@ function applyThresholds(draft: string): KeyResult {
   return { mode: undefined, thresholds: { warningPercent, criticalPercent }, status: { text } };
 }
 
-function move(key: string, { selected }: ViewState, page: () => Page): KeyResult | undefined {
+function move(key: string, { selected }: ViewState, page: () => TabContent): KeyResult | undefined {
   const list = MOVES.includes(key) ? page().list : undefined;
   if (!list) return undefined;
   const { name, keys, pageRows } = list;
@@ -71,7 +71,7 @@ function onTab(key: string, state: ViewState): KeyResult | undefined {
   return { rangeSeconds: range ?? state.rangeSeconds };
 }
 
-function askCleanup({ process }: Page): KeyResult {
+function askCleanup({ process }: TabContent): KeyResult {
   if (process?.client?.acceptsCleanup) return { mode: 'cleanup', cleanupOf: process };
   const reason = process?.client ? 'its watchdog is off' : 'it does not use the Python client';
   const text = process
@@ -80,7 +80,7 @@ function askCleanup({ process }: Page): KeyResult {
   return { status: { text, isError: true } };
 }
 
-function anywhere(key: string, state: ViewState, page: () => Page): KeyResult {
+function anywhere(key: string, state: ViewState, page: () => TabContent): KeyResult {
   if (key === 'c') return askCleanup(page());
   const device = key === 'Enter' && page().device;
   const { tab, selected } = state;
@@ -102,7 +102,7 @@ function anywhere(key: string, state: ViewState, page: () => Page): KeyResult {
 }
 
 /** `key` is one character, or a name such as `Enter` or `Ctrl-c`. `page` gives what is on screen. */
-export function press(key: string, state: ViewState, page: () => Page): KeyResult {
+export function press(key: string, state: ViewState, page: () => TabContent): KeyResult {
   if (ANY_TIME[key]) return { action: ANY_TIME[key] };
   const close = { mode: undefined };
   switch (state.mode) {

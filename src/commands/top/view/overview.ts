@@ -9,7 +9,7 @@ import { widest, type Column } from '../../../views/table.ts';
 import { alertLines } from './alerts.ts';
 import { ownerBar, ownerLegend } from './owner-bar.ts';
 import { largestProcesses } from './processes.ts';
-import { selectedIndex, type Page, type ViewContext } from './state.ts';
+import { selectedIndex, type TabContent, type ViewContext } from './state.ts';
 import { clamp, firstShown } from './layout.ts';
 import { sparkline, trendKey } from './trends.ts';
 import * as labels from './labels.ts';
@@ -78,7 +78,7 @@ function detail(device: DeviceSnapshot, context: ViewContext, width: number): st
   return [owners, ...wrap(text ?? '', width)].filter(Boolean);
 }
 
-export function overview(context: ViewContext): Page {
+export function overview(context: ViewContext): TabContent {
   const { snapshot, theme, width, height } = context;
   const { devices } = snapshot;
   const notes = [...labels.sourceNotes(context), ...labels.processNotes(context)].slice(

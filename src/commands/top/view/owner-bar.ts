@@ -16,13 +16,13 @@ const MIN_NAME_WIDTH = 12;
 /** None is the fill of the others, or of what is unattributed. */
 const PLAIN_FILLS = '█▓#%@=';
 
-interface Part {
+interface BarSegment {
   name: string;
   bytes: number;
   draw(cells: number, glyph?: string): string;
 }
 
-function parts(device: DeviceSnapshot, { theme }: ViewContext): Part[] {
+function parts(device: DeviceSnapshot, { theme }: ViewContext): BarSegment[] {
   const sized = device.workloads.filter(({ usedBytes }) => usedBytes);
   const colours = ownerColours(sized.slice(0, NAMED_OWNERS).map(({ owner }) => owner.name));
   const named = colours.map((colour, rank) => ({

@@ -6,7 +6,7 @@ import { partsOf } from '../../../views/charts/profile.ts';
 import { partsLegend } from '../../../views/charts/terminal-profile.ts';
 import { widthOf, wrap } from '../../../views/text-layout.ts';
 import { widest, type Column } from '../../../views/table.ts';
-import { selectedIndex, type Page, type ViewContext, type Sort } from './state.ts';
+import { selectedIndex, type TabContent, type ViewContext, type Sort } from './state.ts';
 import { clamp, fill, spread } from './layout.ts';
 import { sparkline, trendChart, trendKey } from './trends.ts';
 import { alertsOn, deviceLabel, growth, processNotes, size, sizeColumn, sourceNotes } from './labels.ts';
@@ -116,7 +116,7 @@ function describe({ name, pid, owner, device, peakBytes }: ProcessRow): string {
   return printable(`${name} (${pid}) of ${owner.name} on ${deviceTitle(device)}, peak ${size(peakBytes)}`);
 }
 
-export function processes(context: ViewContext): Page {
+export function processes(context: ViewContext): TabContent {
   const { state, theme, width, height } = context;
   const { sort, isReversed, filter } = state;
   const all = allRows(context, sort);

@@ -14,7 +14,7 @@ import type { Reporter, ScopeRow } from '../../../views/charts/profile.ts';
 import { leakLines, partsBar, partsLegend } from '../../../views/charts/terminal-profile.ts';
 import { shorten, wrap } from '../../../views/text-layout.ts';
 import { widest, type Column } from '../../../views/table.ts';
-import { selectedIndex, type Page, type ViewContext } from './state.ts';
+import { selectedIndex, type TabContent, type ViewContext } from './state.ts';
 import { clamp, spread } from './layout.ts';
 import { trendKey } from './trends.ts';
 import { deviceLabel, processNotes, sizeColumn, sourceNotes } from './labels.ts';
@@ -129,7 +129,7 @@ function detailLines(row: Reporter, context: ViewContext, room: number): string[
   return [...head, ...scopeLines(scopes, context, room - head.length)];
 }
 
-export function profiles(context: ViewContext): Page {
+export function profiles(context: ViewContext): TabContent {
   const { snapshot, state, theme, width, height } = context;
   const rows = reportersOf(snapshot.devices);
   const keys = rows.map(({ device, pid }) => trendKey(device, pid));

@@ -74,7 +74,7 @@ export interface ViewContext extends ViewData {
 }
 
 /** A drawn tab, and the list in it that the arrow keys move through. */
-export interface Page {
+export interface TabContent {
   lines: string[];
   list?: { name: keyof ViewState['selected']; keys: string[]; pageRows: number };
   /** The key of the device that the selected row is about. */

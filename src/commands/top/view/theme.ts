@@ -14,12 +14,12 @@ const TONES = {
   alarm: ['31;7', '7'],
 } as const;
 
-type Tone = keyof typeof TONES;
+type StyleName = keyof typeof TONES;
 
 export interface Theme {
   /** Owners take 256 colours. */
   hasOwnerColours: boolean;
-  paint(tone: Tone | undefined, text: string): string;
+  paint(tone: StyleName | undefined, text: string): string;
 }
 
 const styled = (code: string | undefined, text: string): string =>

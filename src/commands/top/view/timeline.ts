@@ -5,7 +5,7 @@ import type { DeviceTimeline, Envelope } from '../../../model/timeline.ts';
 import { terminalChart } from '../../../views/charts/terminal-chart.ts';
 import { signedRate } from '../../../views/growth.ts';
 import { overview } from './overview.ts';
-import { selectedIndex, type Page, type ViewContext } from './state.ts';
+import { selectedIndex, type TabContent, type ViewContext } from './state.ts';
 import { spread } from './layout.ts';
 import { deviceLabel, usedOfTotal, deviceStatus } from './labels.ts';
 
@@ -20,7 +20,7 @@ function until(history: DeviceTimeline, time: number): DeviceTimeline {
   return { ...shortened(history), workloads: history.workloads.map(shortened) };
 }
 
-export function timeline(context: ViewContext): Page {
+export function timeline(context: ViewContext): TabContent {
   const { snapshot, history, state, events, theme, width, height } = context;
   const devices = snapshot.devices.filter(({ migParent }) => !migParent);
   // A GPU in MIG mode stands for its first instance.

@@ -1,7 +1,7 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 
 /** A `map` that lets samples and scrapes in between its items. */
-export async function inTurns<T, U>(items: Iterable<T>, work: (item: T) => U): Promise<U[]> {
+export async function mapYielding<T, U>(items: Iterable<T>, work: (item: T) => U): Promise<U[]> {
   const results: U[] = [];
   for (const item of items) {
     if (results.length > 0) await nextTurn();

@@ -1,6 +1,6 @@
-// What each owner has held on one device over time. An account goes by the owner's name, and outlives its job.
+// What each owner has held on one device over time. The totals go by the owner's name, and outlive its job.
 import type { DeviceReading, ProcessList } from '../../model/reading.ts';
-import type { Account, PastWorkload, WorkloadSnapshot } from '../../model/snapshot.ts';
+import type { WorkloadTotals, PastWorkload, WorkloadSnapshot } from '../../model/snapshot.ts';
 import type { Holder } from '../holders/holders.ts';
 import type { AnalysisOptions } from '../options.ts';
 import { Activity, DeviceActivity } from './activity.ts';
@@ -10,8 +10,8 @@ const KEPT_SECONDS = 5 * 60;
 const GAP = { seconds: 5, times: 3 };
 const FIRST_WAIT_SECONDS = 60;
 
-interface Entry {
-  account: Account;
+interface TrackedWorkload {
+  totals: WorkloadTotals;
   activity: Activity;
   /** While it runs. */
   holder?: Holder;
@@ -20,10 +20,10 @@ interface Entry {
 }
 
 /** With every key from the start, so that all accounts have one hidden class. */
-function newEntry(given: Account, end?: Entry['end']): Entry {
+function newEntry(given: WorkloadTotals, end?: TrackedWorkload['end']): TrackedWorkload {
   const { owner, podUid, containerId, user, countedSince, lifetimePeakBytes } = given;
   const { byteSeconds, idleByteSeconds, idleSeconds } = given;
-  const account = {
+  const totals = {
     owner,
     podUid,
     containerId,
@@ -34,12 +34,12 @@ function newEntry(given: Account, end?: Entry['end']): Entry {
     idleSeconds,
     lifetimePeakBytes,
   };
-  return { account, activity: new Activity(), holder: undefined, end };
+  return { totals, activity: new Activity(), holder: undefined, end };
 }
 
-export class Accounts {
-  private running = new Map<string, Entry>();
-  private readonly ended = new Map<string, Entry>();
+export class UsageAccounting {
+  private running = new Map<string, TrackedWorkload>();
+  private readonly ended = new Map<string, TrackedWorkload>();
   private readonly activity = new DeviceActivity();
   private sampledAt = -Infinity;
   private lastWaitSeconds = FIRST_WAIT_SECONDS;
@@ -71,34 +71,34 @@ export class Accounts {
     if (this.isClosed || !reading.processList) return;
     // A user's name may turn up late.
     if (utilizations) this.describe(reading.processList);
-    for (const { account, activity, holder } of this.running.values()) {
-      if (utilizations) activity.add(now, utilizations(account.owner.name));
+    for (const { totals, activity, holder } of this.running.values()) {
+      if (utilizations) activity.add(now, utilizations(totals.owner.name));
       const usedBytes = holder?.usedBytes;
       if (usedBytes === undefined) continue;
-      account.countedSince ??= time;
-      account.byteSeconds = (account.byteSeconds ?? 0) + usedBytes * seconds;
-      account.lifetimePeakBytes = Math.max(account.lifetimePeakBytes ?? 0, usedBytes);
+      totals.countedSince ??= time;
+      totals.byteSeconds = (totals.byteSeconds ?? 0) + usedBytes * seconds;
+      totals.lifetimePeakBytes = Math.max(totals.lifetimePeakBytes ?? 0, usedBytes);
       if (activity.ratio === undefined) continue;
       const idleSeconds = activity.isIdle ? seconds : 0;
-      account.idleSeconds = (account.idleSeconds ?? 0) + idleSeconds;
-      account.idleByteSeconds = (account.idleByteSeconds ?? 0) + usedBytes * idleSeconds;
+      totals.idleSeconds = (totals.idleSeconds ?? 0) + idleSeconds;
+      totals.idleByteSeconds = (totals.idleByteSeconds ?? 0) + usedBytes * idleSeconds;
     }
   }
 
   stateOf({ key, owner }: Holder): WorkloadSnapshot {
     const entry = this.running.get(key);
     if (!entry) return { owner };
-    const { account, activity } = entry;
+    const { totals, activity } = entry;
     return {
-      owner: account.owner,
-      podUid: account.podUid,
-      containerId: account.containerId,
-      user: account.user,
-      countedSince: account.countedSince,
-      byteSeconds: account.byteSeconds,
-      idleByteSeconds: account.idleByteSeconds,
-      idleSeconds: account.idleSeconds,
-      lifetimePeakBytes: account.lifetimePeakBytes,
+      owner: totals.owner,
+      podUid: totals.podUid,
+      containerId: totals.containerId,
+      user: totals.user,
+      countedSince: totals.countedSince,
+      byteSeconds: totals.byteSeconds,
+      idleByteSeconds: totals.idleByteSeconds,
+      idleSeconds: totals.idleSeconds,
+      lifetimePeakBytes: totals.lifetimePeakBytes,
       utilizationRatio: activity.ratio,
       idle: activity.isIdle,
     };
@@ -110,8 +110,8 @@ export class Accounts {
     const unread = isUnread ? [...this.running.values()].slice(0, maxWorkloads) : [];
     return [...unread, ...this.ended.values()]
       .filter((entry) => this.isKept(entry, time))
-      .map(({ account, end }) => ({
-        ...account,
+      .map(({ totals, end }) => ({
+        ...totals,
         endTime: end?.time,
         peakBytes: end && time - end.time < peakWindowSeconds ? end.peakBytes : undefined,
       }));
@@ -130,24 +130,24 @@ export class Accounts {
       idleByteSeconds: undefined,
       idleSeconds: undefined,
     };
-    return [...this.running.values(), ...this.ended.values()].map(({ account, end }) => ({
-      ...account,
+    return [...this.running.values(), ...this.ended.values()].map(({ totals, end }) => ({
+      ...totals,
       ...(!this.isClosed && noSums),
       endTime: end?.time,
     }));
   }
 
   restore(saved: PastWorkload[] = []): void {
-    for (const { endTime: time, ...account } of saved) {
-      if (time === undefined) this.running.set(account.owner.name, newEntry(account));
-      else this.ended.set(account.owner.name, newEntry(account, { time }));
+    for (const { endTime: time, ...totals } of saved) {
+      if (time === undefined) this.running.set(totals.owner.name, newEntry(totals));
+      else this.ended.set(totals.owner.name, newEntry(totals, { time }));
     }
   }
 
   private describe({ processes }: ProcessList): void {
     for (const { identity } of processes) {
       const entry = identity?.info && this.running.get(identity.owner.name);
-      if (entry) Object.assign(entry.account, identity.info);
+      if (entry) Object.assign(entry.totals, identity.info);
     }
   }
 
@@ -159,22 +159,22 @@ export class Accounts {
     return seconds > longest ? 0 : seconds;
   }
 
-  private isKept({ end }: Entry, time: number): boolean {
+  private isKept({ end }: TrackedWorkload, time: number): boolean {
     return !end || time - end.time < Math.max(KEPT_SECONDS, this.options.peakWindowSeconds);
   }
 
-  private end(time: number, name: string, { account, holder }: Entry): void {
+  private end(time: number, name: string, { totals, holder }: TrackedWorkload): void {
     const { ended } = this;
     // A stand-in name has given way to the real one. Its sums stay behind, or they would be counted twice.
-    const heir = holder && this.running.get(holder.key)?.account;
-    if (heir && account.lifetimePeakBytes)
-      heir.lifetimePeakBytes = Math.max(heir.lifetimePeakBytes ?? 0, account.lifetimePeakBytes);
+    const heir = holder && this.running.get(holder.key)?.totals;
+    if (heir && totals.lifetimePeakBytes)
+      heir.lifetimePeakBytes = Math.max(heir.lifetimePeakBytes ?? 0, totals.lifetimePeakBytes);
     if (heir) return;
     const peakBytes = holder?.usedBytes === undefined ? undefined : holder.series.peakBytes;
-    ended.set(name, newEntry(account, { time, peakBytes }));
+    ended.set(name, newEntry(totals, { time, peakBytes }));
     // A stream of small, short jobs must not push out a large one before it is scraped.
-    const weight = ({ account, end }: Entry): number =>
-      (account.lifetimePeakBytes ?? 0) / (KEPT_SECONDS + Math.max(0, time - (end?.time ?? time)));
+    const weight = ({ totals, end }: TrackedWorkload): number =>
+      (totals.lifetimePeakBytes ?? 0) / (KEPT_SECONDS + Math.max(0, time - (end?.time ?? time)));
     while (ended.size > this.options.maxWorkloads)
       ended.delete([...ended].reduce((a, b) => (weight(b[1]) < weight(a[1]) ? b : a))[0]);
   }
