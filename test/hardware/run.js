@@ -8,6 +8,7 @@ import { eventually, MiB, ROOT, startProcess, tempFolder } from '../support/comm
 import { startDaemon } from '../support/daemon.js';
 import { socketPath } from '../support/socket-client.js';
 import { printLatencies } from './latency.js';
+import { checkOoms } from './ooms.js';
 import { untilListedAgain } from './process-list.js';
 import { checkFramework, checkTraining } from './python.js';
 import { VENDORS } from './vendor-tools.js';
@@ -27,6 +28,15 @@ const show = (bytes) => (Number.isFinite(bytes) ? `${(bytes / MiB).toFixed(1)} M
 function fail(what, error) {
   failures++;
   console.log(`  FAIL ${what}: ${error.message.trim()}`);
+}
+
+/** `run` returns what it saw, or throws. */
+async function check(what, run) {
+  try {
+    console.log(`  ok   ${what}: ${await run()}`);
+  } catch (error) {
+    fail(what, error);
+  }
 }
 
 /** `measure` gives our figure and the expected one, and is repeated until they agree. */
@@ -114,6 +124,8 @@ async function checkBackend(name, backend) {
   console.log('Leaks, estimates and batch sizes with torch');
   await checkTraining(context).catch((error) => fail('training', error));
   await daemon.stop();
+  console.log('The causes of real OOMs with torch');
+  await checkOoms(context, name, check);
   printLatencies(name, backend);
   backend.close?.();
 }
