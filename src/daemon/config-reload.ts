@@ -6,12 +6,14 @@ import type { Log } from '../model/log.ts';
 import type { Policy } from '../model/policy.ts';
 import { describeProblem, toProblem } from '../model/problem.ts';
 import { SETTING_NAMES, type Settings } from '../settings/table.ts';
+import { watchFile } from '../system/file-watch.ts';
 
-/** Polled through its links, because Kubernetes changes a ConfigMap by swapping one that no watch would follow. */
-const POLL_MS = 1000;
+/** A file that is rewritten in place is empty or half there for a moment. */
+const SETTLE_MS = 1000;
 /** A pipe can be read only once. */
 const NOT_A_FILE = 'not a file';
 
+/** Through its links, because Kubernetes changes a ConfigMap by swapping one. */
 const versionOf = (path: string): Promise<string> =>
   stat(path).then(
     (found) => (found.isFile() ? `${found.ino} ${found.ctimeMs} ${found.size}` : NOT_A_FILE),
@@ -37,12 +39,10 @@ export class ConfigReload {
   }
 
   async follow(signal: AbortSignal): Promise<void> {
-    for (let before: string | undefined; !signal.aborted; await sleep(POLL_MS)) {
-      const version = await versionOf(this.path);
-      // A file that is rewritten in place is empty or half there for a moment.
-      if (version === before && version !== this.readVersion && version !== NOT_A_FILE)
-        await this.reload(false);
-      before = version;
+    for await (const version of watchFile(this.path, versionOf, signal)) {
+      if (version === this.readVersion || version === NOT_A_FILE) continue;
+      await sleep(SETTLE_MS);
+      if (version === (await versionOf(this.path)) && version !== this.readVersion) await this.reload(false);
     }
   }
 

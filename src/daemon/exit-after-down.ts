@@ -5,6 +5,9 @@ import type { Log } from '../model/log.ts';
 import type { BackendHealth } from '../model/snapshot.ts';
 import type { Pipeline } from '../pipeline/pipeline.ts';
 
+const LONGEST_TICK_SECONDS = 5;
+const TICKS_PER_LIMIT = 20;
+
 /** Host memory can always be read, so it counts only where it is all that is asked for. */
 function judged(backends: BackendHealth[]): BackendHealth[] {
   const gpus = backends.filter(({ backend }) => backend !== 'host');
@@ -14,14 +17,14 @@ function judged(backends: BackendHealth[]): BackendHealth[] {
 /** Resolves once no GPU could be read for `limitSeconds`. The clock stands still while that is unknown, as in a pause. */
 export async function whenDownTooLong(
   limitSeconds: number,
-  pipeline: Pick<Pipeline, 'snapshot'>,
+  pipeline: Pick<Pipeline, 'health'>,
   log: Log,
   signal: AbortSignal,
 ): Promise<void> {
-  const tickSeconds = Math.min(1, limitSeconds / 4);
+  const tickSeconds = Math.min(LONGEST_TICK_SECONDS, limitSeconds / TICKS_PER_LIMIT);
   // Ticks are counted rather than time, so that a machine that slept is not taken for one that was down.
   for (let downTicks = 0; !signal.aborted; await sleep(tickSeconds * 1000)) {
-    const backends = judged(pipeline.snapshot().backends);
+    const backends = judged(pipeline.health());
     if (backends.some(({ up }) => up)) downTicks = 0;
     if (!backends.every(({ up }) => up === false) || downTicks++ * tickSeconds < limitSeconds) continue;
     const causes = backends.flatMap(({ problem }) => problem?.cause ?? []).join('; ');

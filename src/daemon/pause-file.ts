@@ -1,11 +1,8 @@
 // --pause-file: the driver is let go while a file exists, so that it can be reset or upgraded.
 import { stat } from 'node:fs/promises';
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { Log } from '../model/log.ts';
 import type { Pipeline } from '../pipeline/pipeline.ts';
-
-/** Polled, because the file's folder may not exist yet, or be mounted over. */
-const POLL_MS = 250;
+import { watchFile } from '../system/file-watch.ts';
 
 /** An error code means that it is unknown. */
 const exists = (path: string): Promise<boolean | string> =>
@@ -17,14 +14,14 @@ const exists = (path: string): Promise<boolean | string> =>
 /** Starts and pauses the pipeline, one step at a time, so that a file that flaps cannot cross the two. */
 export async function followPauseFile(
   path: string,
-  pipeline: Pick<Pipeline, 'start' | 'pause' | 'snapshot'>,
+  pipeline: Pick<Pipeline, 'start' | 'pause' | 'health'>,
   log: Log,
   signal: AbortSignal,
 ): Promise<void> {
-  const isStuck = (): boolean => pipeline.snapshot().backends.some(({ stuckProbes }) => stuckProbes > 0);
+  const isStuck = (): boolean => pipeline.health().some(({ stuckProbes }) => stuckProbes > 0);
   let state: 'new' | 'reading' | 'held' | 'paused' = 'new';
   let before: boolean | string = false;
-  for (let found = await exists(path); !signal.aborted; found = await exists(path)) {
+  for await (const found of watchFile(path, exists, signal)) {
     if (typeof found === 'string' && found !== before) {
       log.warn(
         { path },
@@ -51,6 +48,5 @@ export async function followPauseFile(
       log.info({ path }, `paused: the driver is released while ${path} exists`);
       state = 'paused';
     }
-    await sleep(POLL_MS);
   }
 }

@@ -16,7 +16,7 @@ import { ProblemError } from '../model/problem.ts';
 import type { DeviceReading, ProcessList, SampleTime } from '../model/reading.ts';
 import type { SavedItem } from '../model/saved-state.ts';
 import type { Setup, SnapshotWithSetup } from '../model/setup.ts';
-import type { Snapshot } from '../model/snapshot.ts';
+import type { BackendHealth, Snapshot } from '../model/snapshot.ts';
 import type { DeviceTimeline, TimelineQuery } from '../model/timeline.ts';
 import { OwnerResolver } from '../owners/resolver.ts';
 import { Supervisor } from '../probe/supervisor.ts';
@@ -177,6 +177,11 @@ export class Pipeline extends EventEmitter<PipelineEvents> {
   /** Likewise, without the setup and the rates of a warm-up. No metric shows them, and they add 2 ms to a scrape. */
   briefSnapshot(): Snapshot {
     return (this.cache().brief ??= this.makeSnapshot(true));
+  }
+
+  /** For a look at intervals: a snapshot each second would triple the daemon's CPU. */
+  health(): BackendHealth[] {
+    return this.supervisors.map((supervisor) => supervisor.health());
   }
 
   history(query: TimelineQuery, isWanted?: (device: DeviceRef) => boolean): DeviceTimeline[] {

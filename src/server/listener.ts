@@ -35,7 +35,7 @@ const LIMITS: ServerOptions = {
   maxHeaderSize: 16 * 1024,
   headersTimeout: 10_000,
   requestTimeout: 10_000,
-  connectionsCheckingInterval: 2000,
+  connectionsCheckingInterval: 5000,
   // Longer than the usual scrape intervals, which saves a handshake each time.
   keepAliveTimeout: 75_000,
 };

@@ -1,0 +1,31 @@
+// Follows a file. Looking at it four times a second would cost half as much CPU as all the sampling.
+import { watch, type FSWatcher } from 'node:fs';
+import { dirname } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { attempt } from './errors.ts';
+
+/** For a folder that is busy, or does not exist yet. */
+const SHORTEST_WAIT_MS = 250;
+/** The kernel reports no change that is made on another host, behind a link or under a new mount. */
+const LONGEST_WAIT_MS = 5000;
+
+/** Yields what `look` finds: at once, and then whenever the file may have changed. */
+export async function* watchFile<T>(path: string, look: (path: string) => Promise<T>, signal: AbortSignal): AsyncGenerator<T> {
+  let watcher: FSWatcher | undefined;
+  let wake: (() => void) | undefined;
+  // Each watch serves once, since the change may be that the folder was replaced.
+  const onChange = (): void => {
+    watcher?.close();
+    watcher = undefined;
+    wake?.();
+  };
+  for (;;) {
+    watcher ??= attempt(() => watch(dirname(path), { persistent: false }, onChange).on('error', onChange));
+    const found = await look(path);
+    if (signal.aborted) return onChange();
+    yield found;
+    const nextLookAt = performance.now() + SHORTEST_WAIT_MS;
+    if (watcher) await new Promise<void>((resolve) => setTimeout((wake = resolve), LONGEST_WAIT_MS).unref());
+    if (performance.now() < nextLookAt) await sleep(nextLookAt - performance.now());
+  }
+}
