@@ -1,10 +1,7 @@
 // The addon's exports, and the probe's own system calls. Each vendor's calls are in its own file.
-#include <errno.h>
 #include <malloc.h>
 #include <napi.h>
-#include <poll.h>
 #include <signal.h>
-#include <sys/eventfd.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
@@ -13,32 +10,19 @@
 #include "nvml.h"
 #include "process.h"
 #include "rocm.h"
+#include "wait.h"
 
 namespace {
 
 // A probe that hangs in the driver cannot notice that its daemon is gone, so the kernel ends it.
 void DieWithParent(const Napi::CallbackInfo&) { prctl(PR_SET_PDEATHSIG, SIGKILL); }
 
-int termination = -1;
-
-void NoteTermination(int) {
-  const int before = errno;
-  eventfd_write(termination, 1);
-  errno = before;
-}
-
-// From its first call on, SIGTERM only ends this wait. It may also end early for another signal.
-Napi::Value AwaitTermination(const Napi::CallbackInfo& call) {
-  if (termination < 0 && (termination = eventfd(0, EFD_CLOEXEC)) >= 0) signal(SIGTERM, NoteTermination);
-  pollfd event = {termination, POLLIN, 0};
-  return Napi::Boolean::New(call.Env(), poll(&event, 1, call[0].ToNumber().Int32Value()) > 0);
-}
-
 // Node's own stat makes an object with four dates, which took a tenth of the daemon's time on a sample.
 Napi::Value Fingerprint(const Napi::CallbackInfo& call) {
   struct stat file;
   if (stat(call[0].ToString().Utf8Value().c_str(), &file) != 0) return call.Env().Undefined();
-  return Napi::Number::New(call.Env(), file.st_ino + file.st_ctim.tv_sec * 1e3 + file.st_ctim.tv_nsec / 1e6);
+  const double changed_at = file.st_ctim.tv_sec * 1e3 + file.st_ctim.tv_nsec / 1e6;
+  return Napi::Number::New(call.Env(), file.st_ino + file.st_nlink + changed_at);
 }
 
 Napi::Value CreateMemoryFile(const Napi::CallbackInfo& call) {
@@ -67,7 +51,8 @@ Napi::Object Init(Napi::Env env, Napi::Object exports) {
   exports.Set("rocm", gpumem::RocmExports(env));
   exports.Set("process", gpumem::ProcessExports(env));
   exports.Set("dieWithParent", Napi::Function::New(env, DieWithParent));
-  exports.Set("awaitTermination", Napi::Function::New(env, AwaitTermination));
+  exports.Set("awaitTermination", Napi::Function::New(env, gpumem::AwaitTermination));
+  exports.Set("watchPeaks", Napi::Function::New(env, gpumem::WatchPeaks));
   exports.Set("fingerprint", Napi::Function::New(env, Fingerprint));
   exports.Set("createMemoryFile", Napi::Function::New(env, CreateMemoryFile));
   exports.Set("mapFile", Napi::Function::New(env, MapFile));

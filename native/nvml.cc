@@ -5,50 +5,20 @@
 #include <cmath>
 #include <cstring>
 #include <string>
-#include <vector>
 
-#include "library.h"
-#include "nvml-abi.h"
+#include "nvml-call.h"
+#include "wait.h"
 
 namespace gpumem {
 namespace {
 
-using Info = const Napi::CallbackInfo&;
-
-Library library;
-
-template <typename Signature, typename... Arguments>
-nvmlReturn_t Call(const char* symbol, Arguments... arguments) {
-  auto* function = library.Find<Signature>(symbol);
-  return function == nullptr ? NVML_ERROR_FUNCTION_NOT_FOUND : function(arguments...);
-}
-#define CALL(symbol, ...) Call<decltype(symbol)>(#symbol, ##__VA_ARGS__)
-
-Napi::Object Result(Info info, nvmlReturn_t status) {
-  auto result = Napi::Object::New(info.Env());
-  result.Set("status", static_cast<int>(status));
-  return result;
-}
-
-template <typename Value>
-Napi::Object Result(Info info, nvmlReturn_t status, const Value& value) {
-  auto result = Result(info, status);
-  if (status == NVML_SUCCESS) result.Set("value", value);
-  return result;
-}
-
-// NaN, because all ones would pass for 16 EiB once it is a JavaScript number.
-double Known(unsigned long long value) {
-  if (value == static_cast<unsigned long long>(NVML_VALUE_NOT_AVAILABLE)) return NAN;
-  return value;
-}
+using namespace nvml;
 
 template <typename Opaque>
 Napi::Value Wrap(Info info, Opaque* handle) {
   return Napi::External<Opaque>::New(info.Env(), handle);
 }
 
-nvmlDevice_t Device(Info info) { return info[0].As<Napi::External<nvmlDevice_st>>().Data(); }
 nvmlEventSet_t EventSet(Info info) { return info[0].As<Napi::External<nvmlEventSet_st>>().Data(); }
 unsigned int Integer(Napi::Value value) { return value.As<Napi::Number>().Uint32Value(); }
 
@@ -119,92 +89,37 @@ bool NeedsOlderCall(nvmlReturn_t status) {
          status == NVML_ERROR_NOT_SUPPORTED;
 }
 
-// The commonest call by far, so it makes no object: it fills the caller's array and gives only the status.
-Napi::Value Memory(Info info) {
+struct MemoryReading {
+  nvmlReturn_t status;
+  double bytes[4];  // Used, total, free and reserved.
+};
+
+MemoryReading ReadMemory(nvmlDevice_t device) {
   nvmlMemory_v2_t v2 = {nvmlMemory_v2, 0, 0, 0, 0};
-  auto status = CALL(nvmlDeviceGetMemoryInfo_v2, Device(info), &v2);
+  auto status = CALL(nvmlDeviceGetMemoryInfo_v2, device, &v2);
   nvmlMemory_t memory = {v2.total, v2.free, v2.used};
   const bool is_older = NeedsOlderCall(status);
-  if (is_older) status = CALL(nvmlDeviceGetMemoryInfo, Device(info), &memory);
-  const double bytes[] = {Known(memory.used), Known(memory.total), Known(memory.free),
-                          is_older ? NAN : Known(v2.reserved)};
+  if (is_older) status = CALL(nvmlDeviceGetMemoryInfo, device, &memory);
+  return {status,
+          {Known(memory.used), Known(memory.total), Known(memory.free), is_older ? NAN : Known(v2.reserved)}};
+}
+
+// The commonest call by far, so it makes no object: it fills the caller's array and gives only the status.
+Napi::Value Memory(Info info) {
+  const auto [status, bytes] = ReadMemory(Device(info));
   auto out = info[1].As<Napi::Float64Array>();
   std::copy_n(bytes, std::min(out.ElementLength(), std::size(bytes)), out.Data());
   return Napi::Number::New(info.Env(), status);
 }
 
-// Some 535 drivers made the _v3 entry this long without renaming the call.
-constexpr size_t kWideEntry = 32;
-constexpr size_t kMaxProcesses = 65536;
-
-struct ProcessCall {
-  decltype(nvmlDeviceGetComputeRunningProcesses_v2)* function;
-  size_t entry_size;
-};
-
-ProcessCall FindProcessCall(const std::string& list) {
-  auto find = [](const std::string& symbol) {
-    return library.Find<decltype(nvmlDeviceGetComputeRunningProcesses_v2)>(symbol.c_str());
-  };
-  std::string name = "nvmlDeviceGet" + list + "RunningProcesses";
-  // _v2 first: it has the same fields as _v3, and its size never changed.
-  if (auto* v2 = find(name + "_v2")) return {v2, sizeof(nvmlProcessInfo_v2_t)};
-  if (auto* v3 = find(name + "_v3")) {
-    bool wide = find("nvmlDeviceGetConfComputeMemSizeInfo") && !find("nvmlDeviceGetRunningProcessDetailList");
-    return {v3, wide ? kWideEntry : sizeof(nvmlProcessInfo_v2_t)};
-  }
-  return {find(name), sizeof(nvmlProcessInfo_v1_t)};
+double ReadUsedBytes(void* device) {
+  const auto [status, bytes] = ReadMemory(static_cast<nvmlDevice_t>(device));
+  return status == NVML_SUCCESS && bytes[1] != 0 ? bytes[0] : NAN;
 }
 
-// Gives pid, bytes, pid, bytes... A call can take milliseconds, so none is spent on asking for the size.
-Napi::Value Processes(Info info) {
-  static size_t capacity = 1024;
-  static std::vector<char> buffer;
-  auto [function, entry_size] = FindProcessCall(info[1].As<Napi::String>());
-  if (function == nullptr) return Result(info, NVML_ERROR_FUNCTION_NOT_FOUND);
-
-  unsigned int count = 0;
-  auto status = NVML_ERROR_INSUFFICIENT_SIZE;
-  for (int attempt = 0; attempt < 4 && status == NVML_ERROR_INSUFFICIENT_SIZE; attempt++) {
-    capacity = std::clamp(size_t{count} * 2, capacity, kMaxProcesses);
-    buffer.resize(capacity * kWideEntry);
-    count = capacity;
-    status = function(Device(info), &count, reinterpret_cast<nvmlProcessInfo_v2_t*>(buffer.data()));
-    // Only a driver that asks for more room gets it.
-    if (status == NVML_ERROR_INSUFFICIENT_SIZE && count <= capacity) break;
-  }
-  if (status != NVML_SUCCESS) return Result(info, status);
-  if (count > capacity) return Result(info, NVML_ERROR_INSUFFICIENT_SIZE);
-
-  auto pairs = Napi::Float64Array::New(info.Env(), count * 2);
-  for (size_t i = 0; i < count; i++) {
-    nvmlProcessInfo_v1_t entry;  // Every generation starts with these fields.
-    std::memcpy(&entry, &buffer[i * entry_size], sizeof entry);
-    pairs[i * 2] = entry.pid;
-    pairs[i * 2 + 1] = Known(entry.usedGpuMemory);
-  }
-  return Result(info, status, pairs);
-}
-
-// Gives pid, per cent, pid, per cent... of each process's busiest engine since a time in microseconds.
-Napi::Value ProcessUtilization(Info info) {
-  const auto since = static_cast<unsigned long long>(info[1].As<Napi::Number>().Int64Value());
-  std::vector<nvmlProcessUtilizationSample_t> samples(1024);
-  unsigned int count = samples.size();
-  auto status = CALL(nvmlDeviceGetProcessUtilization, Device(info), samples.data(), &count, since);
-  if (status == NVML_ERROR_INSUFFICIENT_SIZE && count > samples.size() && count <= kMaxProcesses) {
-    samples.resize(count *= 2);
-    status = CALL(nvmlDeviceGetProcessUtilization, Device(info), samples.data(), &count, since);
-  }
-  if (status != NVML_SUCCESS) return Result(info, status);
-  if (count > samples.size()) return Result(info, NVML_ERROR_INSUFFICIENT_SIZE);
-
-  auto pairs = Napi::Float64Array::New(info.Env(), count * 2);
-  for (size_t i = 0; i < count; i++) {
-    pairs[i * 2] = samples[i].pid;
-    pairs[i * 2 + 1] = std::max({samples[i].smUtil, samples[i].encUtil, samples[i].decUtil});
-  }
-  return Result(info, status, pairs);
+Napi::Value MemoryGauge(Info info) {
+  const Gauge gauge = {ReadUsedBytes, Device(info)};
+  return Napi::Buffer<Gauge>::Copy(info.Env(), &gauge, 1);
 }
 
 nvmlReturn_t ReadCelsius(nvmlDevice_t device, double* celsius) {
@@ -278,6 +193,7 @@ Napi::Object NvmlExports(Napi::Env env) {
       {"pciBusId", PciBusId},
       {"numaNode", NumaNode},
       {"memory", Memory},
+      {"gauge", MemoryGauge},
       {"processes", Processes},
       {"processUtilization", ProcessUtilization},
       {"sensors", Sensors},

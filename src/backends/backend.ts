@@ -8,6 +8,7 @@ import type {
   ProcessUtilization,
   Sensors,
 } from '../model/reading.ts';
+import type { NativeGauge } from '../system/addon.ts';
 
 export interface BackendOptions {
   procfs: string;
@@ -32,6 +33,8 @@ export interface Device {
   readonly listsEveryProcess?: boolean;
   /** Cheap: called several times a second. A `mig_instance_gone` leaves the card up. */
   readMemory(): MemoryReading | undefined;
+  /** The used bytes of `readMemory`, for the reads between two samples. */
+  readonly gauge?: NativeGauge;
   /**
    * Expensive, so it is rate-limited. One entry per pid. A `process_list_failed` leaves the device up.
    * `usedBytes` were read just before.

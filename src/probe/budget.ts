@@ -12,12 +12,12 @@ export class CallBudget {
 
   constructor(private readonly share: number) {}
 
-  hasCredit(): boolean {
-    if (this.share >= 1) return true;
+  get creditSeconds(): number {
+    if (this.share >= 1) return Infinity;
     const now = monotonicSeconds();
     this.credit = Math.min(BURST_SECONDS, this.credit + (now - this.creditedAt) * this.share);
     this.creditedAt = now;
-    return this.credit > 0;
+    return this.credit;
   }
 
   spend(seconds: number): void {

@@ -7,7 +7,7 @@ import { monotonicSeconds } from '../system/clock.ts';
 import { TRACKER_FD } from './protocol.ts';
 
 const PAGE_BYTES = 4096;
-/** The page holds the present card's number and when it was entered, then each card's seconds. */
+/** The page holds the present card's number and when it was entered, then each card's seconds. native/wait.cc writes it too. */
 const [CARD, SINCE, SPENT] = [0, 1, 2];
 
 // Both take the addon. Without it, every update goes on the channel.
@@ -17,7 +17,7 @@ export const mapTrackerFile = (): ArrayBuffer | undefined => optionalAddon()?.ma
 export class CallTracker {
   /** Numbered in the order of their first call, which is the same on both sides. The first is no card. */
   private readonly cards = [''];
-  private readonly page: Float64Array;
+  readonly page: Float64Array;
 
   constructor(memory = new ArrayBuffer(PAGE_BYTES)) {
     this.page = new Float64Array(memory);
@@ -30,6 +30,10 @@ export class CallTracker {
 
   get enteredAt(): number {
     return this.page[SINCE]!;
+  }
+
+  numberOf(card: string): number {
+    return this.cards.indexOf(card);
   }
 
   /** True the first time for each card. */

@@ -33,6 +33,12 @@ export class CardReader {
     return oldest;
   }
 
+  /** Its one reader, if the addon alone can find its peaks. */
+  gaugedReader(now: number): DeviceReader | undefined {
+    const isAwake = !this.card.power || this.suspendPolicy.staysAwake(now);
+    return isAwake && this.readers[0]?.device.gauge ? this.readers[0] : undefined;
+  }
+
   /** Handles do not carry over to a card that the backend has made anew. */
   relist(card: Card): this {
     if (card !== this.card) this.openedAt = -Infinity;

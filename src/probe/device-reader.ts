@@ -26,7 +26,11 @@ export class DeviceReader {
 
   readMemory(): void {
     this.memory = this.device.readMemory();
-    if (this.memory) this.peakBytes = Math.max(this.peakBytes ?? 0, this.memory.usedBytes);
+    if (this.memory) this.notePeak(this.memory.usedBytes);
+  }
+
+  notePeak(usedBytes: number): void {
+    this.peakBytes = Math.max(this.peakBytes ?? 0, usedBytes);
   }
 
   /** `intervalSeconds` is the wait until the next chance. */

@@ -14,7 +14,7 @@ import { Sampler } from './sampler.ts';
 const COLLECT_EVERY_SAMPLES = 1000;
 const FIRST_COLLECTION = 30;
 /** Node and V8 clean up after themselves in tasks, which run only when the event loop does. */
-const YIELD_EVERY_TICKS = 128;
+const YIELD_EVERY_TURNS = 32;
 
 const task = JSON.parse(process.env[TASK_VARIABLE] ?? '') as ProbeTask;
 const sharedMemory = task.hasTrackerFile ? mapTrackerFile() : undefined;
@@ -60,30 +60,33 @@ function collect(): void {
 
 /** Outside the event loop, which saves a sixth of the probe's CPU. */
 function blockUntil(time: number): void {
-  do {
-    if (addon?.awaitTermination(Math.max(0, Math.ceil(1000 * (time - monotonicSeconds()))))) exit(0);
-  } while (addon && monotonicSeconds() < time);
+  if (addon?.awaitTermination(time)) exit(0);
 }
 
 async function sampleForever(sampler: Sampler): Promise<never> {
   const ticksPerSample = Math.max(1, Math.round(task.intervalSeconds / task.peakIntervalSeconds));
   const tickSeconds = task.intervalSeconds / ticksPerSample;
   const startedAt = monotonicSeconds();
+  const timeOf = (tick: number): number => startedAt + tick * tickSeconds;
+  // Ticks that a slow call ran over are dropped, never made up for.
+  const comingTick = (): number => Math.ceil((monotonicSeconds() - startedAt) / tickSeconds);
   let nextSampleTick = 0;
-  for (let tick = 0, ticks = 1; ; ticks++) {
-    if (tick < nextSampleTick) sampler.readPeaks();
-    else {
+  for (let tick = 0, turns = 1; ; turns++) {
+    const isSample = tick >= nextSampleTick;
+    if (isSample) {
       send({ sample: sampler.sample() });
       tracker.sampled();
       if (samples++ % COLLECT_EVERY_SAMPLES === FIRST_COLLECTION) collect();
       nextSampleTick = (Math.floor(tick / ticksPerSample) + 1) * ticksPerSample;
+    } else sampler.readPeaks();
+    tick = Math.max(tick + 1, comingTick());
+    if (!addon) await sleep(Math.ceil((timeOf(tick) - monotonicSeconds()) * 1000));
+    else if (turns % YIELD_EVERY_TURNS === 0) await sleep(0);
+    if (isSample && sharedMemory && tick < nextSampleTick) {
+      sampler.watchPeaks({ from: timeOf(tick), step: tickSeconds, until: timeOf(nextSampleTick) }, tracker);
+      tick = Math.min(comingTick(), nextSampleTick);
     }
-    // Ticks that a slow call ran over are dropped, never made up for.
-    const elapsed = monotonicSeconds() - startedAt;
-    tick = Math.max(tick + 1, Math.ceil(elapsed / tickSeconds));
-    if (!addon) await sleep(Math.ceil((tick * tickSeconds - elapsed) * 1000));
-    else if (ticks % YIELD_EVERY_TICKS === 0) await sleep(0);
-    blockUntil(startedAt + tick * tickSeconds);
+    blockUntil(timeOf(tick));
   }
 }
 

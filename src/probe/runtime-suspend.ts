@@ -25,8 +25,12 @@ export class SuspendPolicy {
   private failedPauses = 0;
   private awakeUntil = -Infinity;
 
+  staysAwake(now: number): boolean {
+    return now < this.awakeUntil;
+  }
+
   shouldSkip(power: CardPower, now: number): boolean {
-    if (now < this.awakeUntil) return false;
+    if (this.staysAwake(now)) return false;
     if (!power.isSuspended()) {
       if (now < this.pausedUntil) return true;
       if (power.suspendsAfterSeconds() === undefined) this.awakeUntil = now + STAYS_AWAKE_SECONDS;

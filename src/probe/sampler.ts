@@ -1,6 +1,8 @@
 import type { Backend } from '../backends/backend.ts';
 import { CallBudget } from './budget.ts';
+import type { CallTracker } from './call-tracker.ts';
 import { CardReader } from './card-reader.ts';
+import { loadAddon, type Ticks } from '../system/addon.ts';
 import { monotonicSeconds } from '../system/clock.ts';
 import { type CardReading, type NamedCard, type ProbeTask, type Sample } from './protocol.ts';
 
@@ -14,6 +16,7 @@ export class Sampler {
   private cards: CardReader[] = [];
   private listedCards: string[] = [];
   private cardsListedAt = -Infinity;
+  private sampledAt = -Infinity;
   private readonly skipped: Set<string>;
   private readonly listBudget: CallBudget;
   private readonly peakBudget = new CallBudget(PEAK_SHARE);
@@ -32,7 +35,7 @@ export class Sampler {
 
   /** The quick look between two samples, for peaks. */
   readPeaks(): void {
-    if (!this.peakBudget.hasCredit()) return;
+    if (this.peakBudget.creditSeconds <= 0) return;
     const now = monotonicSeconds();
     for (const card of this.cards) {
       if (card.problem || card.isAsleep(now)) continue;
@@ -40,14 +43,27 @@ export class Sampler {
       card.attempt(now, () => card.readers.forEach((one) => one.readMemory()));
     }
     this.announce('');
-    const seconds = monotonicSeconds() - now;
-    this.peakBudget.spend(seconds);
-    this.driverSeconds += seconds;
+    this.spendOnPeaks(monotonicSeconds() - now);
+  }
+
+  /**
+   * Makes those looks in the addon, which saves a third of the probe's CPU. It leaves to `readPeaks` the cards that
+   * may sleep or have parts, and all that follows a failure.
+   */
+  watchPeaks(ticks: Ticks, tracker: CallTracker): void {
+    const readers = this.cards.flatMap((card) => card.gaugedReader(this.sampledAt) ?? []);
+    const budgetSeconds = this.peakBudget.creditSeconds;
+    if (readers.length < this.cards.length || budgetSeconds <= 0) return;
+    const gauges = readers.map(({ device }) => device.gauge!);
+    const slots = new Float64Array(2 * readers.length);
+    this.cards.forEach(({ card }, at) => (slots[2 * at] = tracker.numberOf(card.id)));
+    this.spendOnPeaks(loadAddon().watchPeaks(gauges, slots, tracker.page, { ...ticks, budgetSeconds }));
+    readers.forEach((reader, at) => slots[2 * at + 1] && reader.notePeak(slots[2 * at + 1]!));
   }
 
   /** `pastTime` is given while the demo replays its past. */
   sample(pastTime?: number): Sample {
-    const now = monotonicSeconds();
+    const now = (this.sampledAt = monotonicSeconds());
     const time = pastTime ?? Date.now() / 1000;
     if (now - this.cardsListedAt >= RELIST_CARDS_EVERY_SECONDS || this.backend.cardsChanged?.())
       this.listCards(now);
@@ -64,6 +80,11 @@ export class Sampler {
     this.driverSeconds = 0;
     const clock = pastTime === undefined ? { monotonic: now } : { past: true };
     return { time, driverSeconds, listedCards, cards, ...clock };
+  }
+
+  private spendOnPeaks(seconds: number): void {
+    this.peakBudget.spend(seconds);
+    this.driverSeconds += seconds;
   }
 
   private listCards(now: number): void {
@@ -86,7 +107,10 @@ export class Sampler {
       for (const reader of card.readers) {
         reader.readMemory();
         const isFirst = reader.listedAt === -Infinity || isPast;
-        if (isFirst || (reader.wantsList(now, this.task.intervalSeconds) && this.listBudget.hasCredit())) {
+        if (
+          isFirst ||
+          (reader.wantsList(now, this.task.intervalSeconds) && this.listBudget.creditSeconds > 0)
+        ) {
           const listStartedAt = monotonicSeconds();
           reader.readList(now, time);
           if (!isPast) this.listBudget.spend(monotonicSeconds() - listStartedAt);

@@ -10,8 +10,11 @@ const LARGE_HEAP_BYTES = 64 * 2 ** 20;
 /** Code that runs once a second never earns back the compilers' memory: 6 MiB in each of the two processes. */
 const NO_OPTIMISERS = ['--no-turbofan', '--no-maglev'];
 
+/** For so small a heap, waking the collector's helper threads costs 5% of all CPU time. */
+const NO_HELPERS = ['--no-parallel-scavenge', '--no-concurrent-array-buffer-sweeping'];
+
 /** The probe caps its young generation and collects its own garbage, or it would double in half a day. */
-export const PROBE_FLAGS = [...NO_OPTIMISERS, '--max-semi-space-size=1', '--expose-gc'];
+export const PROBE_FLAGS = [...NO_OPTIMISERS, ...NO_HELPERS, '--max-semi-space-size=1', '--expose-gc'];
 
 /** A steady trickle of garbage grows the young generation: by 6 MiB in a daemon's first two minutes. */
 export function keepHeapSmall(): void {
@@ -25,7 +28,7 @@ export function letHeapGrow(): void {
 
 /** For the daemon. Optimising for size saves 9 MiB, and trimming malloc's heap 1.5 MiB. */
 export function favourSize(): void {
-  for (const flag of ['--optimize-for-size', ...NO_OPTIMISERS]) setFlagsFromString(flag);
+  for (const flag of ['--optimize-for-size', ...NO_OPTIMISERS, ...NO_HELPERS]) setFlagsFromString(flag);
   const addon = optionalAddon();
   let isLarge = false;
   setInterval(() => {

@@ -1,4 +1,5 @@
 // The functions of native/nvml.cc.
+import type { NativeGauge } from '../../system/addon.ts';
 import type { KernelGpus } from './kernel-gpus.ts';
 
 export type Handle = { readonly opaque: 'device' };
@@ -25,6 +26,7 @@ export interface Nvml {
   numaNode(device: Handle): Result<number>;
   /** Fills in used, total, free and reserved bytes, with NaN for the unknown. Returns the status. */
   memory(device: Handle, bytes: Float64Array): number;
+  gauge(device: Handle): NativeGauge;
   /** Pairs of pid and bytes, with NaN for bytes that the driver does not know. */
   processes(device: Handle, list: ProcessListName): Result<Float64Array>;
   /** Pairs of pid and per cent, of the processes that have worked since then. */

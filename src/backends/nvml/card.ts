@@ -80,7 +80,7 @@ export class NvmlCard implements Card {
     };
     if (isMigEnabled(nvml, handle)) return this.openMig(gpu, handle);
     this.deniedSince = undefined;
-    if (!isUnified(nvml, handle, identity.model)) return [gpu];
+    if (!isUnified(nvml, handle, identity.model)) return [{ ...gpu, gauge: nvml.gauge(handle) }];
     this.unified = {
       ...gpu,
       ...unifiedReaders(driver, handle),

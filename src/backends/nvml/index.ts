@@ -13,6 +13,7 @@ class NvmlBackend implements Backend {
   #cards: NvmlCard[] = [];
   /** The kernel's GPUs, as of the last listing. */
   #busIds: string[];
+  #fingerprint?: number;
   /** How many of them NVML shows, once it has been asked: a container may be given only some. */
   #count?: number;
   #isStarted = false;
@@ -35,10 +36,11 @@ class NvmlBackend implements Backend {
   }
 
   cardsChanged(): boolean {
-    return this.#driver.kernel.busIds().join() !== this.#busIds.join() || this.#needsCount();
+    return this.#driver.kernel.fingerprint() !== this.#fingerprint || this.#needsCount();
   }
 
   listCards(): NvmlCard[] {
+    this.#fingerprint = this.#driver.kernel.fingerprint();
     const busIds = this.#driver.kernel.busIds();
     if (busIds.join() !== this.#busIds.join()) {
       this.close();

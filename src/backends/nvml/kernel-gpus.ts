@@ -1,4 +1,5 @@
 // What NVIDIA's kernel module reports about its GPUs, with no library and without waking one.
+import { loadAddon } from '../../system/addon.ts';
 import { listFolder, readText } from '../../system/files.ts';
 import { isSuspendAllowed, isSuspended } from '../power.ts';
 
@@ -17,6 +18,11 @@ export class KernelGpus {
   constructor(procfs: string, sysfs: string) {
     this.#folder = `${procfs}/driver/nvidia/gpus`;
     this.#sysfs = sysfs;
+  }
+
+  /** Changes with `busIds`, and is cheaper: each GPU is a subfolder, and so one more link. */
+  fingerprint(): number | undefined {
+    return loadAddon().fingerprint(this.#folder);
   }
 
   /** In bus order, as NVML counts them. Empty on WSL and Jetson. */
