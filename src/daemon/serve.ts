@@ -8,6 +8,7 @@ import { whenDownTooLong } from './exit-after-down.ts';
 import { createLog } from './logger.ts';
 import { followPauseFile } from './pause-file.ts';
 import { Pipeline } from '../pipeline/pipeline.ts';
+import { renderAhead } from './render-ahead.ts';
 import { createRoutes } from './routes.ts';
 import type { Settings } from '../settings/table.ts';
 import { stopSignal } from '../system/signals.ts';
@@ -43,10 +44,11 @@ export async function serve(settings: Settings, readSettings: () => Promise<Sett
     ? new (await import('./storage.ts')).Storage(stateFolder, pipeline, settings, log)
     : undefined;
   await storage?.restore();
+  const routes = createRoutes(pipeline, storage?.incidents.store);
   const listener = await listen({
     ...settings['web.listen-address'],
     configFile: settings['web.config.file'],
-    routes: createRoutes(pipeline, storage?.incidents.store),
+    routes: { ...routes, '/metrics': renderAhead(routes['/metrics']!, pipeline, settings.interval) },
     log,
   });
   const { 'client.socket': socket, 'client.python-dir': pythonFolder } = settings;

@@ -33,7 +33,7 @@ import { cachedSetup } from './setup/cached-setup.ts';
 import { makeSnapshot } from './snapshot.ts';
 
 /** With no sample to replace it, a snapshot is made again this often, so that old readings drop out. */
-const SNAPSHOT_LIFE_SECONDS = 1.1;
+export const SNAPSHOT_LIFE_SECONDS = 1.1;
 const EXPIRE_EVERY_MS = 60_000;
 
 /** All are emitted once the snapshot has the sample, and not for the demo's past. */

@@ -1,8 +1,7 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
-import { gzipSync } from 'node:zlib';
 import type { Log } from '../model/log.ts';
 import { toProblem, UsageError } from '../model/problem.ts';
-import { textReply, type Reply, type Routes } from './reply.ts';
+import { compress, textReply, type Reply, type Routes } from './reply.ts';
 
 const GZIP_FROM_BYTES = 512;
 
@@ -27,7 +26,7 @@ async function route(routes: Routes, request: IncomingMessage): Promise<Reply> {
 
 export function sendReply(request: IncomingMessage, response: ServerResponse, reply: Reply): void {
   const isGzipped = reply.body.length >= GZIP_FROM_BYTES && acceptsGzip(request);
-  const body = isGzipped ? (reply.gzipped ??= gzipSync(reply.body, { level: 1 })) : reply.body;
+  const body = isGzipped ? compress(reply) : reply.body;
   const hasBody =
     Number(request.headers['content-length']) > 0 || request.headers['transfer-encoding'] !== undefined;
   response.writeHead(reply.status ?? 200, {

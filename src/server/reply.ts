@@ -1,11 +1,11 @@
 import type { IncomingHttpHeaders } from 'node:http';
+import { gzipSync } from 'node:zlib';
 import { toPublicJson } from '../model/public-json.ts';
 
 export interface Reply {
   status?: number;
   type: string;
   body: string | Buffer;
-  /** Filled in by the server, so that a reply that is reused is compressed once. */
   gzipped?: Buffer;
 }
 
@@ -13,6 +13,9 @@ export type Route = (url: URL, headers?: IncomingHttpHeaders) => Reply | Promise
 
 /** By path. A path that ends in `/*` takes everything under it. */
 export type Routes = Record<string, Route>;
+
+/** Once, however often the reply is sent. */
+export const compress = (reply: Reply): Buffer => (reply.gzipped ??= gzipSync(reply.body, { level: 1 }));
 
 export const textReply = (body: string, status = 200): Reply => ({
   status,

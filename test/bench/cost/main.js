@@ -2,9 +2,10 @@
 import assert from 'node:assert/strict';
 import { execSync, spawnSync } from 'node:child_process';
 import { cpus, loadavg, networkInterfaces } from 'node:os';
+import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { parseArgs } from 'node:util';
-import { tempFolder } from '../../support/common.js';
+import { tempFolder, writeFiles } from '../../support/common.js';
 import { GPUMEM, parseMetrics } from '../../support/daemon.js';
 import { startReceiver } from '../../support/otlp.js';
 import { median, treeCost } from '../../support/process-tree.js';
@@ -18,13 +19,14 @@ const CASES = {
   start: 64,
   64: 64,
   h100: 64,
+  deployed: 64,
   640: 640,
   6400: 6400,
   'slow-lists': 64,
   'otlp-history': 64,
   largest: 0,
 };
-const BESIDE_PEER = ['64', 'h100', '640'];
+const BESIDE_PEER = ['64', 'h100', 'deployed', '640'];
 const DRIVERS = {
   h100: { faults: H100_LATENCIES },
   'slow-lists': { faults: [{ call: 'RunningProcesses', delayMs: 4.5 }], logCalls: true },
@@ -85,6 +87,17 @@ async function withOtlpAndHistory(t, nvml) {
   return Object.assign(daemon, { receiver });
 }
 
+/** What the chart sets. */
+function deployedEnv(t) {
+  const [state, config] = [tempFolder(t), writeFiles(tempFolder(t), { 'gpumem.yaml': 'policies: []\n' })];
+  return {
+    GPUMEM_CONFIG: join(config, 'gpumem.yaml'),
+    GPUMEM_EXIT_AFTER_DOWN: '15m',
+    GPUMEM_PAUSE_FILE: join(state, 'pause'),
+    GPUMEM_STATE_DIR: state,
+  };
+}
+
 async function startCases(t, allPids) {
   const running = [];
   for (const name of cases.filter((one) => one !== 'start' && one !== 'largest')) {
@@ -92,33 +105,39 @@ async function startCases(t, allPids) {
     const nvml = busyDriver(t, pids, DRIVERS[name]);
     const exporter = await (name === 'otlp-history'
       ? withOtlpAndHistory(t, nvml)
-      : startGpumem(t, flags.bin, nvml));
-    running.push({ name, exporter, nvml, pids, times: [] });
+      : startGpumem(t, flags.bin, nvml, name === 'deployed' ? deployedEnv(t) : {}));
+    running.push({ name, exporter, nvml, pids });
     if (flags.peer && BESIDE_PEER.includes(name))
-      running.push({ name: `peer ${name}`, exporter: await startPeer(t, flags.peer, nvml, pids), times: [] });
+      running.push({ name: `peer ${name}`, exporter: await startPeer(t, flags.peer, nvml, pids) });
   }
   return running;
 }
 
-/** The exporters take turns. A scrape of ours counts only if it meets a new sample. */
-async function timeScrapes(running) {
-  for (let round = 0; running.some(({ times }) => times.length < flags.scrapes); round++) {
-    const nextSample = sleep(1050);
+/**
+ * The exporters take turns. A scrape of ours counts only if it meets a new sample. gpumem renders ahead for a
+ * steady pace, and cannot for one that `pausesMs` keeps changing. Returns each exporter's median.
+ */
+async function timeScrapes(running, count, pausesMs) {
+  const times = running.map(() => []);
+  for (let round = 0; times.some(({ length }) => length < count); round++) {
+    const nextSample = sleep(pausesMs[round % pausesMs.length]);
     // The first after a pause also pays for waking this process.
     const first = round % running.length;
     for (const one of [...running.slice(first), ...running.slice(0, first)]) {
       const { milliseconds, text, isGzipped } = await one.exporter.scrape();
       assert.ok(isGzipped || !one.pids, 'the scrape is not compressed');
       const sample = /^gpumem_last_sample_timestamp_seconds.*/m.exec(text)?.[0] ?? Symbol('a peer');
-      if (sample !== one.sample) one.times.push(milliseconds);
+      if (sample !== one.sample) times[running.indexOf(one)].push(milliseconds);
       Object.assign(one, { sample, text });
     }
     await nextSample;
   }
+  return times.map(median);
 }
 
 async function measure(running) {
-  await timeScrapes(running);
+  const steady = await timeScrapes(running, flags.scrapes, [1050]);
+  const unforeseen = await timeScrapes(running, flags.scrapes / 3, [1050, 1050, 3500, 3500]);
   const [before, startedAt] = [running.map(({ exporter }) => treeCost(exporter.pid)), performance.now()];
   const after = running.map(() => []);
   while (performance.now() - startedAt < flags.seconds * 1000) {
@@ -128,7 +147,7 @@ async function measure(running) {
     running.forEach(({ exporter }, index) => after[index].push(treeCost(exporter.pid)));
   }
   const seconds = (performance.now() - startedAt) / 1000;
-  return running.map(({ name, exporter, nvml, pids, times, text }, index) => {
+  return running.map(({ name, exporter, nvml, pids, text }, index) => {
     const metrics = parseMetrics(text);
     if (pids) {
       const owners = metrics.all('gpumem_workload_memory_used_bytes').length;
@@ -144,7 +163,8 @@ async function measure(running) {
     const inDriver = calls.reduce((sum, call) => sum + call.seconds, 0);
     const figures = {
       cpuPercent: (100 * (after[index].at(-1).cpuSeconds - before[index].cpuSeconds)) / seconds,
-      scrapeMs: median(times),
+      scrapeMs: steady[index],
+      unforeseenMs: unforeseen[index],
       privateMiB: Math.max(...after[index].map(({ privateMiB }) => privateMiB)),
       residentMiB: after[index].at(-1).residentMiB,
       series: metrics.series.length,

@@ -4,11 +4,12 @@ import { CHART_LIMIT_MIB } from './largest.js';
 export function targets(results) {
   const { 640: medium, 6400: large, 'peer 640': mediumPeer } = results;
   return [
-    ...['64', 'h100'].flatMap((name) => {
+    ...['64', 'h100', 'deployed'].flatMap((name) => {
       const share = (figure) => results[name]?.[figure] / results[`peer ${name}`]?.[figure];
       return [
         [`${name}: CPU, of the peer's`, share('cpuPercent'), 0.1],
         [`${name}: scrape time, of the peer's`, share('scrapeMs'), 0.2],
+        [`${name}: time of an unforeseen scrape, of the peer's`, share('unforeseenMs'), 0.2],
         [`${name}: private memory, of the peer's`, share('privateMiB'), 1.3],
       ];
     }),
