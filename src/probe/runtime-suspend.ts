@@ -10,7 +10,7 @@ const PAUSE_DELAYS = 2;
 /** A card that stayed awake, as one with a screen does, must be idle this many times longer for its next pause. */
 const BACKOFF_FACTOR = 8;
 const MAX_BACKOFF_SECONDS = 3600;
-/** A card that may not suspend, as in any server, is asked about again after this: less than any driver's delay. */
+/** A card that may not suspend, as in any server, is asked about again once idle for this: less than any driver's delay. */
 const STAYS_AWAKE_SECONDS = 4;
 
 function idleBytes({ memory, peakBytes, sensors }: DeviceReading): number | undefined {
@@ -44,6 +44,8 @@ export class SuspendPolicy {
   }
 
   observe(power: CardPower, readings: DeviceReading[], now: number): void {
+    const isBusy = (readings[0]?.memory?.usedBytes ?? 0) > MOST_IDLE_BYTES;
+    if (isBusy && this.staysAwake(now)) this.awakeUntil = now + STAYS_AWAKE_SECONDS;
     // A card that is split into partitions or MIG instances does not suspend.
     const bytes = readings.length === 1 ? idleBytes(readings[0]!) : undefined;
     if (bytes !== this.idle?.bytes) this.idle = bytes === undefined ? undefined : { since: now, bytes };

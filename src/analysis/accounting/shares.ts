@@ -32,11 +32,11 @@ export function sharesOf(
     if (workload && bytes > (shares.get(owner.name)?.bytes ?? 0))
       shares.set(owner.name, { workload, bytes, source });
   }
-  for (const workload of workloads.live) {
+  workloads.live.forEach((workload) => {
     const bytes = terms.of(workload.owner).limitBytes;
     if (bytes && bytes <= (shares.get(workload.key)?.bytes ?? Infinity))
       shares.set(workload.key, { workload, bytes, source: POLICY_SOURCE });
-  }
+  });
   return shares;
 }
 

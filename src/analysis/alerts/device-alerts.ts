@@ -11,7 +11,7 @@ const isLocated = ({ evidence: { leaks = [] } }: Alert): boolean =>
 
 export class DeviceAlerts {
   readonly active = new ActiveAlerts();
-  private rules: [AlertKind, Rule][];
+  private rules: { alert: AlertKind; rule: Rule }[];
   /** The last process that each alert named. A verdict on its owner may outlast it. */
   private readonly lastPids = new Map<string, number>();
   /** The leaks that fired with no line or holder, and have had none since. */
@@ -63,15 +63,19 @@ export class DeviceAlerts {
   private judge(time: number, identity: DeviceRef, situation: Situation): Alert[] {
     const active = this.active.all;
     const holding: Alert[] = [];
-    for (const [alert, rule] of this.rules) {
+    this.rules.forEach(({ alert, rule }) => {
       const own = active.length > 0 ? active.filter((one) => one.alert === alert) : active;
-      for (const breach of rule(situation, own) ?? [])
-        holding.push({ alert, device: deviceRef(identity), ...breach, since: time });
-    }
+      rule(situation, own)?.forEach((breach) =>
+        holding.push({ alert, device: deviceRef(identity), ...breach, since: time }),
+      );
+    });
     return holding;
   }
 
-  private newRules(): [AlertKind, Rule][] {
-    return Object.entries(RULES).map(([alert, newRule]) => [alert as AlertKind, newRule(this.options)]);
+  private newRules(): { alert: AlertKind; rule: Rule }[] {
+    return Object.entries(RULES).map(([alert, newRule]) => ({
+      alert: alert as AlertKind,
+      rule: newRule(this.options),
+    }));
   }
 }

@@ -202,12 +202,12 @@ export class Holders {
     return holder;
   }
 
-  /** Adds a sample to every live series. */
+  /** Adds a sample to every live series. With no optimiser, `for…of` makes an object for each. */
   sample(time: number, capacityBytes: number | undefined, freeBytes: number): void {
-    for (const { live } of [this.processes, this.workloads]) {
-      for (const { series, usedBytes } of live) {
-        if (usedBytes !== undefined) series.add(time, usedBytes, usedBytes, capacityBytes, freeBytes);
-      }
-    }
+    const add = ({ series, usedBytes }: Holder): void => {
+      if (usedBytes !== undefined) series.add(time, usedBytes, usedBytes, capacityBytes, freeBytes);
+    };
+    this.processes.live.forEach(add);
+    this.workloads.live.forEach(add);
   }
 }

@@ -41,20 +41,20 @@ export class Turnover {
           });
     }
     for (const workload of gone.workloads) this.known.delete(workload);
-    for (const workload of holders.workloads.live) {
+    holders.workloads.live.forEach((workload) => {
       if (!this.known.has(workload)) {
         this.known.add(workload);
         if (isWitnessed) this.arrivals.set(workload, { time: now, isAnnounced: false });
       }
       const arrival = this.arrivals.get(workload);
-      if (!arrival || arrival.isAnnounced || !isLarge(workload)) continue;
+      if (!arrival || arrival.isAnnounced || !isLarge(workload)) return;
       arrival.isAnnounced = true;
       events.push({
         event: 'workload_started',
         owner: workload.owner,
         evidence: { usedBytes: workload.usedBytes },
       });
-    }
+    });
     this.list = list;
     this.listedAt = now;
     return events;

@@ -92,7 +92,7 @@ export class History {
 
   /** Times must not go back. */
   add(time: number, usedBytes: number, peakBytes: number): void {
-    for (const tier of this.tiers) tier.add(time, usedBytes, peakBytes);
+    this.tiers.forEach((tier) => tier.add(time, usedBytes, peakBytes));
   }
 
   /** As if the last value had been added again in each second up to that time, which is in the same minute. */
