@@ -10,7 +10,11 @@ const SHORTEST_WAIT_MS = 250;
 const LONGEST_WAIT_MS = 5000;
 
 /** Yields what `look` finds: at once, and then whenever the file may have changed. */
-export async function* watchFile<T>(path: string, look: (path: string) => Promise<T>, signal: AbortSignal): AsyncGenerator<T> {
+export async function* watchFile<T>(
+  path: string,
+  look: (path: string) => Promise<T>,
+  signal: AbortSignal,
+): AsyncGenerator<T> {
   let watcher: FSWatcher | undefined;
   let wake: (() => void) | undefined;
   // Each watch serves once, since the change may be that the folder was replaced.

@@ -10,7 +10,7 @@ import { runContained, scratchFolder } from '../support/contained.js';
 const TESTS = [
   ...['backends/nvml.test', 'backends/nvml-daemon', 'backends/mig-daemon'],
   ...['backends/amd-cards', 'backends/amd-daemon', 'probe/driver-faults', 'probe/probe-faults'],
-  ...['cli/run.test', 'cli/run-terminal', 'clients/identity'],
+  ...['probe/between-samples', 'cli/run.test', 'cli/run-terminal', 'clients/identity'],
 ];
 const COPIED = ['dist', 'native', 'scripts', 'src', 'test', 'package.json', 'tsconfig.json'];
 // GCC's UBSan ignores log_path beside ASan, so it traps, and ASan reports the trap with its stack.
