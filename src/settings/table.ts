@@ -142,7 +142,7 @@ export const SETTINGS = {
     group: 'Judging',
     parse: duration('0s', '24h'),
     default: '10s',
-    help: 'How long a threshold must be passed before its alert fires or clears',
+    help: 'How long a threshold must be exceeded before its alert fires or clears',
   },
   'alert.oom-horizon': {
     group: 'Judging',

@@ -40,7 +40,7 @@ export function sharesOf(
   return shares;
 }
 
-/** What is left of a share that all of the owner's processes draw on. One that has been passed stops nothing. */
+/** What is left of a share that all of the owner's processes draw on. One that has been exceeded stops nothing. */
 export function withShare(cause: LeakCause, shares: Map<string, Share>, clients: ClientProcess[]): LeakCause {
   const share = cause.owner && shares.get(cause.owner.name);
   if (!share || share.source === PER_PROCESS) return cause;
@@ -49,8 +49,8 @@ export function withShare(cause: LeakCause, shares: Map<string, Share>, clients:
   const members = clients.filter(({ owner }) => owner.name === workload.key);
   // A process that is alone has its client's own, closer figure.
   const isKnown = source !== POLICY_SOURCE && members.some(({ holder }) => holder?.usedBytes === usedBytes);
-  const isPassed = source === POLICY_SOURCE ? usedBytes > bytes : isUnenforced(bytes, usedBytes);
-  if (isKnown || isPassed) return cause;
+  const isExceeded = source === POLICY_SOURCE ? usedBytes > bytes : isUnenforced(bytes, usedBytes);
+  if (isKnown || isExceeded) return cause;
   const cacheBytes = cause.isInside ? (cause.cacheBytes ?? 0) : 0;
   return { ...cause, share: { bytes, roomBytes: Math.max(0, bytes - series.peakBytes) + cacheBytes } };
 }

@@ -7,7 +7,7 @@ const SLOWER = 1.1;
 const STRETCHES = [0.2, 0.3, 0.4, 0.6, 1, 2];
 
 /** When the floor rose through a level for good, with a step spread over its tread. NaN if it was never under. */
-function passed(points: Points, from: number, bytes: number): number {
+function crossedAt(points: Points, from: number, bytes: number): number {
   let index = points.last;
   while (index >= from && points.bytes(index) >= bytes) index--;
   if (index < from) return NaN;
@@ -21,7 +21,7 @@ export function isThinningOut(points: Points, warm: number, { gainBytes }: Rise)
   const top = points.bytes(points.last) - gainBytes / 100;
   /** How long the last stretch of that size took, if it slows. Else NaN. */
   const slowedTo = (bytes: number): number => {
-    const at = (back: number): number => passed(points, warm, top - back * bytes);
+    const at = (back: number): number => crossedAt(points, warm, top - back * bytes);
     const [first, second, third] = [at(2) - at(3), at(1) - at(2), at(0) - at(1)];
     return first >= points.step && second > SLOWER * first && third > SLOWER * second ? third : NaN;
   };
@@ -29,7 +29,7 @@ export function isThinningOut(points: Points, warm: number, { gainBytes }: Rise)
   // A gentle slowing shows only over the whole run. It counts if the present pace continues it.
   const third = (top - points.bytes(warm)) / 3.01;
   const latest = 0.4 * gainBytes;
-  const latestRate = latest / (passed(points, warm, top) - passed(points, warm, top - latest));
+  const latestRate = latest / (crossedAt(points, warm, top) - crossedAt(points, warm, top - latest));
   const pace = latestRate / (third / slowedTo(third));
   return pace > 0.5 && pace < 1.3;
 }

@@ -3,7 +3,7 @@ import { byPlace } from '../../model/device.ts';
 import { PART_NAMES } from '../../views/client-words.ts';
 import { Figures, PEAKS, type Figure, type Kind, type Measured } from './measured.ts';
 
-export interface Allowance {
+export interface MaxIncrease {
   share?: number;
   bytes?: number;
 }
@@ -87,15 +87,15 @@ function figuresOf(runs: Measured[]): Figures[] {
   });
 }
 
-export function compareRuns(runs: [Measured, Measured], allowance?: Allowance): Comparison {
+export function compareRuns(runs: [Measured, Measured], maxIncrease?: MaxIncrease): Comparison {
   const [first, second] = figuresOf(runs) as [Figures, Figures];
   const devices: DeviceChanges[] = pairs(first, second).map(([before, after]) => ({
     before,
     after,
     changes: changesOf(first.devices.get(before ?? ''), second.devices.get(after ?? '')),
   }));
-  if (!allowance) return { devices };
-  const { share = 0, bytes = 0 } = allowance;
+  if (!maxIncrease) return { devices };
+  const { share = 0, bytes = 0 } = maxIncrease;
   const peaks = devices.flatMap(judged);
   const isOnGpu = ({ after }: DeviceChanges): boolean => after !== undefined && after !== 'host';
   const hasBoth = devices.some((one) => isOnGpu(one) && judged(one).length > 0);

@@ -2,10 +2,10 @@ import { UsageError } from '../../model/problem.ts';
 import { parseSize } from '../../model/units.ts';
 import { chosenFormat, FORMAT_FLAG, operands, parseFlag, type Command } from '../command.ts';
 import { declareInputFlags, resolveInputFlags } from '../input-flags.ts';
-import type { Allowance } from './changes.ts';
+import type { MaxIncrease } from './changes.ts';
 
 /** A bare number could be either. */
-function parseAllowance(text: string): Allowance {
+function parseMaxIncrease(text: string): MaxIncrease {
   const percent = /^(\d*\.?\d+) ?%$/.exec(text)?.[1];
   if (percent) return { share: Number(percent) / 100 };
   if (/^[\d.]+ ?[kmgtb]/i.test(text) || Number(text) === 0) return { bytes: parseSize(text) };
@@ -35,8 +35,8 @@ export const compareCommand: Command = {
     if (before === undefined || after === undefined || more.length > 0)
       throw new UsageError('compare needs two files', 'As in: gpumem compare before.json after.json');
     if (before === '-' && after === '-') throw new UsageError('stdin can be read only once');
-    const allowance = parseFlag(flags, 'max-increase', parseAllowance);
+    const maxIncrease = parseFlag(flags, 'max-increase', parseMaxIncrease);
     const [format, input] = [chosenFormat(flags), await resolveInputFlags(flags)];
-    return (await import('./compare.ts')).compareFiles([before, after], { allowance, format, input });
+    return (await import('./compare.ts')).compareFiles([before, after], { maxIncrease, format, input });
   },
 };

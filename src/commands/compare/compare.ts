@@ -11,7 +11,7 @@ import { streamText } from '../../replay/formats/text-source.ts';
 import { readingRemarks } from '../../replay/result.ts';
 import { attempt, codeOf, reasonOf } from '../../system/errors.ts';
 import { painter } from '../../views/terminal.ts';
-import { compareRuns, type Allowance } from './changes.ts';
+import { compareRuns, type MaxIncrease } from './changes.ts';
 import type { Measured } from './measured.ts';
 import { RecordedPeaks } from './recording.ts';
 import { isSummary, readSummary } from './summary.ts';
@@ -22,7 +22,7 @@ const MAX_SUMMARY_LENGTH = 16 * MiB;
 const EXIT_CODES = { exceeded: 3, unchecked: 1, kept: 0 };
 
 interface Options {
-  allowance?: Allowance;
+  maxIncrease?: MaxIncrease;
   format: 'text' | 'json';
   input: InputOptions;
 }
@@ -80,10 +80,10 @@ async function readRun(path: string, input: InputOptions): Promise<NamedRun> {
 /** Resolves to the exit code. */
 export async function compareFiles(
   [before, after]: [string, string],
-  { allowance, format, input }: Options,
+  { maxIncrease, format, input }: Options,
 ): Promise<number> {
   const runs: [NamedRun, NamedRun] = [await readRun(before, input), await readRun(after, input)];
-  const comparison = compareRuns(runs, allowance);
+  const comparison = compareRuns(runs, maxIncrease);
   const [first, second] = runs.map(({ file, versions, leaks, doubts }) => ({
     file,
     versions,
@@ -99,7 +99,7 @@ export async function compareFiles(
           verdict: comparison.verdict,
           devices: comparison.devices,
         })
-      : comparisonText(comparison, runs, allowance, painter(stdout)),
+      : comparisonText(comparison, runs, maxIncrease, painter(stdout)),
   );
   return EXIT_CODES[comparison.verdict ?? 'kept'];
 }

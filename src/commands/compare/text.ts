@@ -6,7 +6,7 @@ import { versionWords } from '../../views/client-words.ts';
 import { figureColumn, tableLines, textColumn } from '../../views/table.ts';
 import type { Paint } from '../../views/terminal.ts';
 import { joinSections } from '../../views/text-layout.ts';
-import { WHOLE, type Allowance, type Change, type Comparison, type DeviceChanges } from './changes.ts';
+import { WHOLE, type MaxIncrease, type Change, type Comparison, type DeviceChanges } from './changes.ts';
 import type { Kind, Measured } from './measured.ts';
 
 export type NamedRun = Measured & { file: string };
@@ -71,7 +71,7 @@ function remarks(runs: NamedRun[]): string[] {
 
 function verdictLine(
   { verdict }: Comparison,
-  { share, bytes = 0 }: Allowance,
+  { share, bytes = 0 }: MaxIncrease,
   after: NamedRun,
   paint: Paint,
 ): string {
@@ -88,12 +88,12 @@ function verdictLine(
 export function comparisonText(
   comparison: Comparison,
   runs: [NamedRun, NamedRun],
-  allowance: Allowance | undefined,
+  maxIncrease: MaxIncrease | undefined,
   paint: Paint,
 ): string {
   return joinSections([
     [printable(`Before: ${runs[0].file}`), printable(`After:  ${runs[1].file}`)],
     ...comparison.devices.map((device) => deviceLines(device, paint)),
-    [...remarks(runs), ...(allowance ? [verdictLine(comparison, allowance, runs[1], paint)] : [])],
+    [...remarks(runs), ...(maxIncrease ? [verdictLine(comparison, maxIncrease, runs[1], paint)] : [])],
   ]);
 }

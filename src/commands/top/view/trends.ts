@@ -23,9 +23,9 @@ export const trendKey = (device: DeviceRef, pid?: number): string => `${deviceKe
 
 function extended(trend: Trend | undefined, time: number, bytes?: number): Trend {
   const lastStep = Math.floor(time / STEP_SECONDS);
-  const passed = trend ? lastStep - trend.lastStep : STEPS;
-  const isContinued = trend && passed >= 0 && passed < STEPS;
-  const kept = isContinued ? trend.highs.slice(passed) : [];
+  const elapsed = trend ? lastStep - trend.lastStep : STEPS;
+  const isContinued = trend && elapsed >= 0 && elapsed < STEPS;
+  const kept = isContinued ? trend.highs.slice(elapsed) : [];
   const highs = kept.concat(Array<number>(STEPS - kept.length).fill(NaN));
   if (bytes !== undefined) highs[STEPS - 1] = Math.max(bytes, highs[STEPS - 1] || 0);
   return { lastStep, highs };
