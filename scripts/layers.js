@@ -17,7 +17,7 @@ const LAYERS = [
   ['system'],
   ['model'],
 ];
-const WITHOUT_IO = ['analysis', 'views'];
+const WITHOUT_IO = ['analysis', 'views', 'model'];
 
 /** @param {string} path @returns {{ folder: string, row: number, command?: string, file?: string }} */
 function locate(path) {
@@ -49,6 +49,13 @@ export const oneWayImports = {
         const imported = resolve(dirname(context.filename), String(node.value));
         const message = forbiddenImport(context.filename, imported);
         if (message) context.report({ node, message });
+      },
+    'ImportExpression > TemplateLiteral': (/** @type {import("eslint").Rule.Node} */ node) =>
+      context.report({ node, message: 'Import a plain string, so that its layer can be checked' }),
+    ':matches(ImportDeclaration, ImportExpression, ExportAllDeclaration) > Literal[value=/^(node:)?(fs|net|https?|child_process)\\b/]':
+      (/** @type {import("eslint").Rule.Node} */ node) => {
+        const { folder } = locate(context.filename);
+        if (WITHOUT_IO.includes(folder)) context.report({ node, message: `${folder}/ does no I/O` });
       },
   }),
 };

@@ -16,6 +16,8 @@ for (const [file, imported, refusal] of [
   ['commands/serve/a.ts', '../../daemon/b.ts'],
   ['commands/parse.ts', './top/command.ts'],
   ['model/a.ts', '../pipeline/b.ts', /may not import pipeline/],
+  ['records/a.ts', 'node:fs'],
+  ['analysis/a.ts', 'node:fs/promises', /does no I\/O/],
   ['probe/a.ts', '../server/b.ts', /may not import server/],
   ['commands/run/a.ts', '../top/b.ts', /Only parse.ts imports a command/],
   ['commands/run/a.ts', '../../daemon/b.ts', /Only serve imports daemon/],
@@ -27,3 +29,12 @@ for (const [file, imported, refusal] of [
     }
   });
 }
+
+test('lint refuses an import that it cannot follow', () => {
+  const messages = new Linter({ cwd: ROOT }).verify(
+    'import(`../b.ts`);',
+    config,
+    join(ROOT, 'src/model/a.ts'),
+  );
+  assert.match(messages[0].message, /plain string/);
+});
