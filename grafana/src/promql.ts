@@ -1,11 +1,13 @@
 // The selectors and expressions that the dashboards share.
+import { ALERT_KINDS, ALERTS } from '../../src/model/alert-table.ts';
 
 /** Seconds by which the dashed forecast leads used memory. */
 export const FORECAST_LEAD_SECONDS = 15 * 60;
 const STALE_SECONDS = 60;
 
 /** Alerts that mean something is wrong. The two on fullness are not among them: full and flat is healthy. */
-export const FINDINGS = 'alert=~"leak|oom_forecast|allocator_pressure|over_limit|orphaned_memory"';
+const FINDING_KINDS = ALERT_KINDS.filter((kind) => ALERTS[kind].nature !== 'level');
+export const FINDINGS = `alert=~"${FINDING_KINDS.join('|')}"`;
 
 export const CLUSTER = 'cluster=~"$cluster"';
 
@@ -103,14 +105,22 @@ export interface State {
 
 const alerting = (alert: string) => (select: Select) => select('alert_active', `alert="${alert}"`);
 
+/** Where a dashboard has its own words for an alert. */
+const DEVICE_ALERTS: Record<string, Partial<State>> = {
+  oom_forecast: { text: 'OOM soon', color: 'red' },
+  over_limit: { text: 'Share exceeded' },
+  orphaned_memory: { text: 'Orphaned memory', color: 'yellow' },
+};
+
 /** In each list of states the first that holds wins. */
 export const DEVICE_STATES: State[] = [
   { text: 'Down', color: 'red', when: (select) => `${select('device_up')} == 0` },
-  { text: 'OOM soon', color: 'red', when: alerting('oom_forecast') },
-  { text: 'Leak', color: 'orange', when: alerting('leak') },
-  { text: 'Allocator pressure', color: 'orange', when: alerting('allocator_pressure') },
-  { text: 'Share exceeded', color: 'orange', when: alerting('over_limit') },
-  { text: 'Orphaned memory', color: 'yellow', when: alerting('orphaned_memory') },
+  ...FINDING_KINDS.map((kind) => ({
+    text: ALERTS[kind].title,
+    color: 'orange',
+    when: alerting(kind),
+    ...DEVICE_ALERTS[kind],
+  })),
   { text: 'Asleep', color: 'blue', when: (select) => select('device_asleep') },
   { text: 'Warming up', color: 'text', when: (select) => select('device_warming_up') },
   { text: 'OK', color: 'green', when: (select) => select('device_up') },
