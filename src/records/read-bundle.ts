@@ -6,6 +6,7 @@ import { ProblemError } from '../model/problem.ts';
 import { fromPublicJson } from '../model/public-json.ts';
 import { parsePublicJson } from '../model/schema.ts';
 import { reasonOf } from '../system/errors.ts';
+import { decoderFor } from '../system/text-decoder.ts';
 import { BUNDLE_MARK } from './bundle.ts';
 import { checkFormat } from './format-version.ts';
 import { EVENTS, FINDINGS, HISTORY, HOLDERS, MANIFEST, SNAPSHOT } from './schemas.ts';
@@ -23,7 +24,8 @@ export type PartName = keyof typeof PART_SCHEMAS;
 /** Throws ProblemError. */
 export function readPart<T>(folder: string, name: PartName): T {
   try {
-    const json = readFileSync(join(folder, name), 'utf8');
+    const bytes = readFileSync(join(folder, name));
+    const json = decoderFor(bytes).decode(bytes);
     if (name === 'manifest.json') checkFormat(fromPublicJson(json), BUNDLE_MARK);
     return parsePublicJson(PART_SCHEMAS[name], json);
   } catch (error) {

@@ -108,3 +108,14 @@ for (const fixture of ['incident', 'diagnosis']) {
     }
   });
 }
+
+test('a bundle that an editor saved with a byte order mark opens', async (t) => {
+  const { folder, refusals } = await copyOf(t, 'incident');
+  const text = `\ufeff${readFileSync(join(folder, 'manifest.json'), 'utf8')}`;
+  for (const encoding of ['utf8', 'utf16le'])
+    assert.deepEqual(await refusals('manifest.json', Buffer.from(text, encoding)), [
+      undefined,
+      undefined,
+      undefined,
+    ]);
+});
