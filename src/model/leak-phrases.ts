@@ -41,7 +41,7 @@ export function siteCure([leak]: Partial<LeakSite>[] = []): string | undefined {
 export function siteDetails(leak: LeakSite): { label: string; text: string }[] {
   const { code, holder, holderIs, keepsGraph, cure } = leak;
   const place = withFunction(leak);
-  const graphs = keepsGraph && !holderIs?.includes('graph') && 'with their autograd graphs';
+  const graphs = keepsGraph && 'which keeps autograd graphs';
   return Object.entries({
     'allocated at': place ? place + (code ? `: ${code}` : '') : 'no line is known',
     'held by': holder ? [holder, holderIs, graphs].filter(Boolean).join(', ') : 'no holder was found',

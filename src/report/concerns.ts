@@ -82,7 +82,7 @@ export function oomFacts(
 
 function oomConcern(findings: [EpisodeSummary, ...EpisodeSummary[]], now: number | undefined): Concern {
   const [{ device, episode, title, when }] = findings;
-  const { kind, owner = 'A process', from, explanation, message, evidence } = episode;
+  const { kind, owner = 'A process', from, explainedCure, message, evidence } = episode;
   const count = device.episodes.filter((one) => isOom(one) && one.owner === episode.owner).length;
   const ago = now === undefined ? when : `${formatDuration(Math.max(0, Math.round(now - from)))} ago`;
   const again = now !== undefined && count > 1 ? ` (${count} times in the range)` : '';
@@ -95,19 +95,19 @@ function oomConcern(findings: [EpisodeSummary, ...EpisodeSummary[]], now: number
       Culprit: episode.culprit,
       ...lineOf(evidence),
       'Also on': alsoOn(findings),
-      Cure: explanation?.cure ?? incidentWords(kind).advice,
+      Cure: explainedCure ?? incidentWords(kind).advice,
     }),
     findings,
   };
 }
 
 /** A device's forecast is told by the first concern that has it. */
-function growthConcern(findings: [EpisodeSummary, ...EpisodeSummary[]], told: Set<unknown>): Concern {
+function growthConcern(findings: [EpisodeSummary, ...EpisodeSummary[]], shown: Set<unknown>): Concern {
   const [{ device, episode, title }] = findings;
   const { kind, owner, hasFilled } = episode;
   const evidence = findings.find((one) => one.episode.evidence.leaks)?.episode.evidence ?? episode.evidence;
-  const forecast = told.has(device) ? undefined : forecastHeadline(device);
-  told.add(device);
+  const forecast = shown.has(device) ? undefined : forecastHeadline(device);
+  shown.add(device);
   const who =
     owner && growerPhrase({ device: device.place, owner: { name: owner }, evidence: episode.evidence });
   const line = lineOf(evidence);
@@ -158,8 +158,8 @@ export function concernsOf({ lost }: Report, findings: EpisodeSummary[], now?: n
   const byOwner = ({ episode, device }: EpisodeSummary): string => episode.owner ?? `\n${device.title}`;
   const lasting = findings.filter(({ episode }) => episode.to === undefined && !isLevel(episode));
   const growing = lasting.filter(({ episode }) => isGrave(episode)).sort((a, b) => left(a) - left(b));
-  const told = new Set();
-  const growth = grouped(growing, byOwner).map((group) => growthConcern(group, told));
+  const shown = new Set();
+  const growth = grouped(growing, byOwner).map((group) => growthConcern(group, shown));
   const isForecast = ({ findings }: Concern): boolean => findings[0]?.episode.kind === 'oom_forecast';
   const ooms = findings
     .filter(({ episode }) => isOom(episode) && (now ?? -Infinity) - episode.from <= RECENT_OOM_SECONDS)

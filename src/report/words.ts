@@ -159,7 +159,6 @@ function memoryVerdict(report: Report): Verdict {
   if (worst) {
     const { device, episode, when, title } = worst;
     const rate = device.growthBytesPerSecond;
-    const { explanation } = episode;
     const isLasting = episode.to === undefined;
     const others = new Set(grave.map((one) => one.device)).size - 1;
     const headline = (isLasting && forecastHeadline(device)) || `${title} on ${device.title}, ${when}`;
@@ -170,10 +169,9 @@ function memoryVerdict(report: Report): Verdict {
         ? `At the end it grows by ${formatRate(rate)}${episode.owner ? `, led by ${episode.owner}` : ''}.`
         : `${episode.message}.`,
       episode.hasFilled && FILLED_WORDS,
-      explanation && !episode.message.includes(explanation.why) && `${capital(explanation.why)}.`,
       // An alert's own sentence has its line.
       (isRetold || !episode.cure || !suspects[0]?.site) && leakSource(suspects),
-      explanation?.cure ?? episode.cure ?? incidentWords(episode.kind).advice,
+      episode.explainedCure ?? episode.cure ?? incidentWords(episode.kind).advice,
       others > 0 && `${others} more ${others === 1 ? 'device has a finding' : 'devices have findings'} too.`,
     ];
     return { tone: 'bad', headline, detail: sentences.filter(Boolean).join(' ') };

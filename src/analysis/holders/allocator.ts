@@ -57,7 +57,7 @@ export class Allocator {
     const isSlowLeak =
       growth &&
       !(this.lastReport && isResident(this.lastReport)) &&
-      this.excusedGain(growth.since) < EXPLAINS * growth.grewBytes &&
+      this.explainedGain(growth.since) < EXPLAINS * growth.grewBytes &&
       !this.isBatchGrowing(growth);
     return this.floor.growth ?? (isSlowLeak ? growth : undefined);
   }
@@ -115,7 +115,7 @@ export class Allocator {
   harmlessGain(since: number): number {
     const { history, lastTime } = this.series;
     const cacheGain = this.reservedGain(since) - Math.max(0, history.gainBetween(since, lastTime));
-    return Math.max(0, cacheGain) + this.excusedGain(since);
+    return Math.max(0, cacheGain) + this.explainedGain(since);
   }
 
   reservedGain(since: number): number {
@@ -160,7 +160,7 @@ export class Allocator {
   }
 
   /** A model that loaded, or a rise like one that was freed. */
-  private excusedGain(since: number): number {
+  private explainedGain(since: number): number {
     return this.floor.isRepeating ? Infinity : this.pauses.loadedSince(since);
   }
 }

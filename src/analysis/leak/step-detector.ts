@@ -27,7 +27,7 @@ export class StepDetector {
 
   constructor(
     public horizonSeconds: number,
-    private readonly isExcused: (growth: Growth) => boolean = () => false,
+    private readonly isExplained: (growth: Growth) => boolean = () => false,
   ) {}
 
   /** A rise that would use up its room within the horizon. It stays called while it lasts. */
@@ -56,7 +56,7 @@ export class StepDetector {
     if (state.rise) this.follow(state.rise, time);
     else state.rise = this.find(roomBytes);
     const isDue = (growth: Growth): boolean =>
-      roomBytes < this.horizonSeconds * growth.bytesPerSecond && !this.isExcused(growth);
+      roomBytes < this.horizonSeconds * growth.bytesPerSecond && !this.isExplained(growth);
     if (state.rise && !this.isRepeating) state.rise.isCalled ||= isDue(state.rise.growth);
     const kept = risingTroughs(state.teeth, point);
     state.underTeeth = kept && (state.underTeeth || isDue(kept)) ? kept : undefined;

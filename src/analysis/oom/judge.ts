@@ -23,7 +23,7 @@ const OVERHEAD = { bytes: 1.5 * GiB, share: 0.1 };
 /** A message rounds its figures. */
 const ROUNDING = 0.99;
 /** A request of unknown size is taken for this part of a share. */
-const UNTOLD_REQUEST = 0.15;
+const ASSUMED_REQUEST_SHARE = 0.15;
 
 export interface OomFacts {
   message?: OomMessage;
@@ -73,7 +73,7 @@ function seenNeighbours({ processes, usedBytes = 0 }: Scene): Evidence {
   return neighbours(others, Math.max(total(others), ownBytes > 0 ? usedBytes - ownBytes : 0));
 }
 
-function toldNeighbours(message: OomMessage, seen: Member[]): Evidence {
+function reportedNeighbours(message: OomMessage, seen: Member[]): Evidence {
   const {
     processes = [],
     totalBytes = NaN,
@@ -108,10 +108,12 @@ function toldNeighbours(message: OomMessage, seen: Member[]): Evidence {
 
 function seenTrend({ oom, scene }: OomFacts): Evidence {
   const floors = oom?.floors?.map(({ secondsAgo, ...point }) => ({ ...point, time: -secondsAgo }));
-  const told = floors && floorTrend(floors);
-  const rise = [told, scene?.inside].find((one) => one?.trend === 'rising');
+  const reported = floors && floorTrend(floors);
+  const rise = [reported, scene?.inside].find((one) => one?.trend === 'rising');
   // The driver's figure of a job in its first steps shows only its start.
-  return rise ?? told ?? scene?.inside ?? (floors?.length ? { trend: 'starting' } : (scene?.outside ?? {}));
+  return (
+    rise ?? reported ?? scene?.inside ?? (floors?.length ? { trend: 'starting' } : (scene?.outside ?? {}))
+  );
 }
 
 /** The client's lines are added to a rise, and never make one. */
@@ -131,7 +133,7 @@ function limitOf({ client }: OomFacts, neededBytes: number): Evidence {
 /** A policy only tells of a share. It can have stopped a job that was within it, and needed more. */
 function policyLimit({ scene, message }: OomFacts, ownBytes: number): Evidence {
   const limitBytes = scene?.limitBytes ?? NaN;
-  const neededBytes = ownBytes + (message?.requestedBytes ?? UNTOLD_REQUEST * limitBytes);
+  const neededBytes = ownBytes + (message?.requestedBytes ?? ASSUMED_REQUEST_SHARE * limitBytes);
   const isReached = neededBytes >= ROUNDING * limitBytes && !isUnenforced(limitBytes, ownBytes);
   return isReached ? { limitBytes, limitSource: POLICY_SOURCE } : {};
 }
@@ -142,9 +144,9 @@ export function judgeOom(facts: OomFacts): OomVerdict {
   const ownBytes = total(processes.filter(({ isOwn }) => isOwn)) || undefined;
   const seenFreeBytes =
     usedBytes === undefined || !capacityBytes ? undefined : Math.max(0, capacityBytes - usedBytes);
-  const [told, seen] = [toldNeighbours(message, processes), scene ? seenNeighbours(scene) : {}];
+  const [reported, seen] = [reportedNeighbours(message, processes), scene ? seenNeighbours(scene) : {}];
   // A message is of the very moment, and a sample may have missed a neighbour's last allocation.
-  const others = ROUNDING * (told.othersBytes ?? 0) > (seen.othersBytes ?? 0) ? told : seen;
+  const others = ROUNDING * (reported.othersBytes ?? 0) > (seen.othersBytes ?? 0) ? reported : seen;
   const isPool = message.isPooled && ownBytes !== undefined;
   const clientLimit = limitOf(
     facts,

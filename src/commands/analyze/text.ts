@@ -1,4 +1,5 @@
 // What `analyze` says about one log.
+import type { DeviceEvent } from '../../model/alert.ts';
 import { diagnosedLines } from '../../diagnosis/text.ts';
 import { ALERTS, isGrowth } from '../../model/alert-table.ts';
 import {
@@ -32,7 +33,11 @@ function whatWasRead({ format, rows, series, skippedRows, clock }: LogAnalysis, 
 function recordedLines({ incident }: LogAnalysis, paint: Paint): string[] {
   if (!incident) return [];
   const { kind, hostname, time, message, events, findings = [] } = incident;
-  const others = events.filter((event) => event.message !== message).slice(-MAX_RECORDED_EVENTS);
+  const isTrigger = ({ event, alert, certainty }: DeviceEvent): boolean =>
+    certainty ? kind === `${certainty}_oom` : kind === (event === 'leak_located' ? 'leak' : alert);
+  const others = events
+    .filter((event) => event.time !== time || !isTrigger(event))
+    .slice(-MAX_RECORDED_EVENTS);
   return [
     paint(
       'bold',

@@ -20,7 +20,7 @@ function cellsOf({ start, stepSeconds }: DeviceTimeline, envelope: Envelope | un
 
 function sceneIn(
   { manifest: { owner, time }, holders: [place], history }: Incident,
-  told: Evidence,
+  evidence: Evidence,
 ): Scene | undefined {
   if (!place) return undefined;
   const timelines = history.filter((one) => deviceKey(one) === deviceKey(place));
@@ -39,8 +39,8 @@ function sceneIn(
     const gainBytes = isNew ? usedBytes : justTaken(cells, usedBytes, time);
     return { pid, owner: name, isOwn: name === owner?.name, usedBytes, gainBytes };
   });
-  const victim = processes.find(({ pid }) => pid === told.pid) ?? processes.find(({ isOwn }) => isOwn);
-  const { usedBytes = place.usedBytes } = told;
+  const victim = processes.find(({ pid }) => pid === evidence.pid) ?? processes.find(({ isOwn }) => isOwn);
+  const { usedBytes = place.usedBytes } = evidence;
   if (!victim) return { usedBytes, capacityBytes: place.capacityBytes, processes: [] };
   return {
     usedBytes,
@@ -77,8 +77,8 @@ export function explainIncident(folder: string): Findings {
     framework,
   } = incident.manifest;
   if (kind !== 'confirmed_oom' && kind !== 'suspected_oom') return { ooms: earlierOoms(incident) };
-  const told = oom && parseKnownOom(oom.message);
-  const message: OomMessage | undefined = framework ? { framework } : told;
+  const parsed = oom && parseKnownOom(oom.message);
+  const message: OomMessage | undefined = framework ? { framework } : parsed;
   const found = { message, gpu: device?.gpu, oom, sentence: incident.manifest.message };
   if (cause) return { ooms: [{ ...found, verdict: { cause, otherCauses, culprit, evidence, breakdown } }] };
   const event = incident.events.findLast(({ event }) => event === 'oom');

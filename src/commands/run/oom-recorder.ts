@@ -68,10 +68,10 @@ function likelyDevice(meter: Meter, { totalBytes, ordinal }: OomMessage): Device
 }
 
 /** The host's memory says nothing of a GPU's, and a command that was never seen may itself be among the others. */
-function usablePart(scene: Scene, device: DeviceMeter, told?: OomMessage): Scene | undefined {
+function usablePart(scene: Scene, device: DeviceMeter, reported?: OomMessage): Scene | undefined {
   if (device.identity.backend === 'host') {
-    const capacityBytes = told?.framework === ANY_PROGRAM ? scene.capacityBytes : undefined;
-    return told && { processes: [], inside: scene.inside, capacityBytes };
+    const capacityBytes = reported?.framework === ANY_PROGRAM ? scene.capacityBytes : undefined;
+    return reported && { processes: [], inside: scene.inside, capacityBytes };
   }
   const wasThereBefore = device.whole.firstBytes >= (1 - SAME_SIZE_WITHIN) * (scene.usedBytes ?? 0);
   return wasThereBefore || scene.processes.some(({ isOwn }) => isOwn) ? scene : { ...scene, processes: [] };

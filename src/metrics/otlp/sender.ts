@@ -28,13 +28,13 @@ export interface OtlpSender {
 function logFirstPartialSuccess(log: Log): void {
   const ignore = (): void => {};
   // A collector's mere remark must not use up the warning of lost points.
-  const told = new Set<boolean>();
+  const logged = new Set<boolean>();
   const warn = (message: string, json: unknown): void => {
     if (!message.includes('Partial Success')) return;
     const { rejectedDataPoints, errorMessage } = JSON.parse(String(json)) as Record<string, unknown>;
     const hasLost = Number(rejectedDataPoints) > 0;
-    if (told.has(hasLost) || !(hasLost || errorMessage)) return;
-    told.add(hasLost);
+    if (logged.has(hasLost) || !(hasLost || errorMessage)) return;
+    logged.add(hasLost);
     const response = String(json).slice(0, LONGEST_QUOTE);
     log.warn(
       { response },

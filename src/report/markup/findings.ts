@@ -112,7 +112,7 @@ export function findingSections(page: Page): { lead: Content; rest: Content } {
   const calm = isCalm && calmVerdict(page, findings);
   const verdict = calm && verdictCard(calm, 'verdict');
   const isVerdictFirst = calm && calm.tone === 'bad';
-  const told = new Set(concerns.flatMap((one) => one.findings));
+  const shown = new Set(concerns.flatMap((one) => one.findings));
   const lasts = ({ episode }: EpisodeSummary): boolean => episode.to === undefined;
   const isOver = (one: EpisodeSummary, kind: string): boolean => lasts(one) && one.episode.kind === kind;
   // Both thresholds would give the same figures.
@@ -120,10 +120,10 @@ export function findingSections(page: Page): { lead: Content; rest: Content } {
     findings.filter((one) => isOver(one, 'memory_critical')).map(({ device }) => device),
   );
   const rest = findings.filter(
-    (one) => !told.has(one) && !(isOver(one, 'memory_warning') && critical.has(one.device)),
+    (one) => !shown.has(one) && !(isOver(one, 'memory_warning') && critical.has(one.device)),
   );
-  const toldNotes = new Set(story ? [] : report.lost.map(({ note }) => note));
-  const notes = report.notes.filter((note) => !toldNotes.has(note)).map((note) => h`<li>${note}.</li>`);
+  const shownNotes = new Set(story ? [] : report.lost.map(({ note }) => note));
+  const notes = report.notes.filter((note) => !shownNotes.has(note)).map((note) => h`<li>${note}.</li>`);
   const { zoom } = page;
   if (zoom && page.rows.length > 0 && (zoom.to <= report.from || zoom.from >= report.to))
     notes.unshift(

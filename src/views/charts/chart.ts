@@ -34,7 +34,7 @@ export interface Episode {
   /** Of a leak that was called because it filled the device in its warm-up. */
   hasFilled?: boolean;
   /** Of an OOM whose cause is known. */
-  explanation?: { why: string; cure: string };
+  explainedCure?: string;
   cause?: OomCause;
   otherCauses?: OomCause[];
   culprit?: string;

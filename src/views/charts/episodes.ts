@@ -53,7 +53,7 @@ export function episodesOf(
         kind: certainty === 'confirmed' ? 'confirmed_oom' : 'suspected_oom',
         ...begun,
         to: time,
-        explanation: one.cause && explainOom(one),
+        explainedCure: one.cause && explainOom(one).cure,
         cause: one.cause,
         otherCauses: one.otherCauses,
         culprit: one.culprit,

@@ -37,7 +37,7 @@ _run_as_main = vars(runpy)["_run_module_as_main"]
 
 
 def _refuse(reason: str) -> NoReturn:
-    atexit.unregister(Ending.tell)
+    atexit.unregister(Ending.report)
     print(f"gpumem: {reason}", file=sys.stderr)
     sys.exit(2)
 

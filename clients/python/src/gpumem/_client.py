@@ -98,7 +98,7 @@ class Client:
             with self.tracker.lock:
                 self.tracker.observe()
                 for track in self.tracker.tracks if self._trials == 1 else ():
-                    track.excuse(*before.get(track, (0, 0, 0)))
+                    track.discount(*before.get(track, (0, 0, 0)))
                 self._trials -= 1
 
     def scope_opened(self) -> None:

@@ -18,7 +18,7 @@ class Ending:
         self._path, self.is_asked, self._pid = path, is_asked, os.getpid()
         #: The program's own.
         self.exit_code = 0
-        atexit.register(Ending.tell, self)  # So that it comes after a traceback.
+        atexit.register(Ending.report, self)  # So that it comes after a traceback.
 
     def _summary(self) -> Summary | None:
         with guard:
@@ -31,7 +31,7 @@ class Ending:
             if (summary := self._summary()) and summary.sites:
                 sys.exit(LEAK_EXIT_CODE)
 
-    def tell(self) -> None:
+    def report(self) -> None:
         is_shown = self.is_asked or not current().has_daemon()
         if (is_shown or self._path) and (summary := self._summary()):
             if self._path:

@@ -170,9 +170,7 @@ class Leak(Result):
 
     def details(self) -> list[str]:
         place = f"{self.file}:{self.line} in {self.function}" + (f": {self.code}" if self.code else "")
-        graph = (
-            ", with their autograd graphs" if self.keeps_graph and "graph" not in str(self.holder_is) else ""
-        )
+        graph = ", which keeps autograd graphs" if self.keeps_graph else ""
         rows = {
             "allocated at": place if self.file else "no line is known: no Python stack was kept for it",
             "held by": f"{self.holder}, {self.holder_is}{graph}" if self.holder else "no holder was found",

@@ -16,7 +16,7 @@ class Track:
     def __init__(self, device: Device) -> None:
         self.device = device
         self.reading: Reading | None = None
-        self.confirmed_ooms = self.excused_ooms = self.excused_retries = 0
+        self.confirmed_ooms = self.discounted_ooms = self.discounted_retries = 0
         self.floors = Floors()
         self.counter: int | None = None
         self.peak = self._cleared_peak = 0
@@ -49,10 +49,10 @@ class Track:
         reading = self.reading or Reading(0)
         return reading.ooms or 0, (reading.figures or {}).get("retries", 0)
 
-    def excuse(self, ooms: int, retries: int, peak: int) -> None:
+    def discount(self, ooms: int, retries: int, peak: int) -> None:
         """Leaves out what has happened since it had these figures."""
-        self.excused_ooms += self.failures()[0] - ooms
-        self.excused_retries += self.failures()[1] - retries
+        self.discounted_ooms += self.failures()[0] - ooms
+        self.discounted_retries += self.failures()[1] - retries
         self.peak = max(peak, self.reading.allocated if self.reading else 0)
 
     def update(self) -> int:
@@ -94,14 +94,14 @@ class Track:
         reading, limit = self.reading or Reading(0), self.limit()
         figures = dict(reading.figures or {})
         if "retries" in figures:
-            figures["retries"] -= self.excused_retries
+            figures["retries"] -= self.discounted_retries
         return DeviceSummary(
             framework=self.device.framework,
             allocated_bytes=self.reading.allocated if self.reading else None,
             reserved_bytes=reading.reserved,
             peak_bytes=self.peak,
             mean_bytes=round(self._byte_seconds / self._seconds) if self._seconds else reading.allocated,
-            ooms=max((reading.ooms or 0) - self.excused_ooms, self.confirmed_ooms),
+            ooms=max((reading.ooms or 0) - self.discounted_ooms, self.confirmed_ooms),
             limit_bytes=limit.bytes if limit else None,
             limit_source=limit.source if limit else None,
             scopes=self.table.summarise(keeping, leaking),

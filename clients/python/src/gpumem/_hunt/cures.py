@@ -17,7 +17,7 @@ def _kind(holder: Holder) -> str:
 
 def describe(holder: Holder) -> str:
     if holder.is_tensor:
-        return "a tensor whose graph grows" if holder.keeps_graph else "a tensor that grows"
+        return "a tensor" if holder.keeps_graph else "a tensor that grows"
     if holder.path.length is None:
         return f"an object of the class {_kind(holder)}"
     return f"a {_kind(holder)} of {holder.path.length:,} {'tensors' if holder.holds_tensors else 'items'}"

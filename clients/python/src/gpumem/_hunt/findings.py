@@ -67,10 +67,10 @@ def _finding(suspects: list[Suspect], room: int | None) -> Finding | None:
         device=site.device,
         scope=scopes[0] if scopes else None,
     )
-    is_excused = holder and (
+    is_explained = holder and (
         holder.is_state or (holder.is_weights and phase.kind == "scope") or _will_fit(holder, size, room)
     )
-    is_leak = not is_excused and any(one.may_leak for one in suspects)
+    is_leak = not is_explained and any(one.may_leak for one in suspects)
     return Finding(leak, is_leak, scopes, phase, [one.site for one in suspects], size)
 
 

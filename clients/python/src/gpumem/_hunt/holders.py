@@ -81,7 +81,7 @@ def _descend(hits: list[_Hit]) -> tuple[list[_Hit], int, list[Path]]:
     return hits, depth, forks
 
 
-class _Search:
+class _HolderSearch:
     def __init__(
         self, targets: dict[tuple[str, Hashable], Target], nodes_a_step: int, trainer: int | None
     ) -> None:
@@ -164,7 +164,7 @@ def find_holders(
 
     `trainer` is the thread that takes the optimizer's steps.
     """
-    search, further = _Search(targets, nodes_a_step, trainer), _FURTHER_TURNS
+    search, further = _HolderSearch(targets, nodes_a_step, trainer), _FURTHER_TURNS
     for met in walk(roots=roots, has_enough=search.has_enough):
         if met:
             yield from search.meet(*met)

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterable
 from typing import NamedTuple
 
 from .holders import Target
-from .recorders.base import Block, Site, grows_in_size
+from .recorders.base import Allocation, Site, grows_in_size
 
 _MAX_TARGETS, _FEWEST_BIRTHS = 2000, 3
 #: In place of a scope's name, for a block that came while scopes were not followed.
@@ -27,7 +27,7 @@ class Ledger:
         #: Where nothing keeps stacks: what was kept while each scope was the innermost.
         self.kept: Counter[tuple[Site, str | None]] = Counter()
 
-    def update(self, blocks: Iterable[Block], scope: object = _UNKNOWN) -> None:
+    def update(self, blocks: Iterable[Allocation], scope: object = _UNKNOWN) -> None:
         sites: dict[Site, dict[Hashable, _Entry]] = defaultdict(dict)
         for site, key, size, serial in blocks:
             old = self._sites.get(site, {}).get(key)
@@ -35,7 +35,7 @@ class Ledger:
             sites[site][key] = old if old and is_same else _Entry(self.samples, size, serial, scope)
         self._sites = dict(sites)
 
-    def charge(self, wholes: Iterable[Block], scope: str | None) -> None:
+    def charge(self, wholes: Iterable[Allocation], scope: str | None) -> None:
         for site, _, size, _ in wholes:
             self.kept[site, scope] += size - self._whole.get(site, size)
             self._whole[site] = size

@@ -9,7 +9,7 @@ from ..._guard import guard
 from ..._track import Track
 from ..._tracker import Tracker
 from .arrays import Arrays
-from .base import Block, Recorder, Site
+from .base import Allocation, Recorder, Site
 from .cuda import History
 from .operators import Operators
 
@@ -81,13 +81,13 @@ class Recording:
             recorder.stop()
             recorder.attend(self)
 
-    def wholes(self) -> Iterator[Block]:
+    def wholes(self) -> Iterator[Allocation]:
         """One block for each device that has no recorder."""
         for track in self._bare:
             if track.reading:
-                yield Block(Site(track.device.name, None, is_whole=True), None, track.reading.allocated)
+                yield Allocation(Site(track.device.name, None, is_whole=True), None, track.reading.allocated)
 
-    def blocks(self) -> list[Block]:
+    def blocks(self) -> list[Allocation]:
         devices = {track.device.name for track in self._tracker.tracks if track not in self._bare}
         found = (block for recorder in self._running for block in recorder.blocks())
         return [*(one for one in found if one.size and one.site.device in devices), *self.wholes()]

@@ -8,7 +8,7 @@ from typing import Any
 
 from ..._frames import Frame, own_frame
 from ..._tensors import jax_blocks
-from .base import Block, Recorder, Site
+from .base import Allocation, Recorder, Site
 
 
 @lru_cache(maxsize=4096)
@@ -25,7 +25,7 @@ class Arrays(Recorder):
         self._serials: dict[int, tuple[weakref.ref[Any], int]] = {}
         self._count = itertools.count()
 
-    def blocks(self) -> Iterator[Block]:
+    def blocks(self) -> Iterator[Allocation]:
         earlier, self._serials = self._serials, {}
         for array in self._jax.live_arrays():
             # Each step's new parameters take the ids of older ones, and would seem to have been kept.
@@ -35,4 +35,4 @@ class Arrays(Recorder):
             self._serials[id(array)] = known
             frame = None if array.traceback is None else _frame(array.traceback)
             for device, key, size in jax_blocks(array):
-                yield Block(Site(device, frame), key, size, known[1])
+                yield Allocation(Site(device, frame), key, size, known[1])

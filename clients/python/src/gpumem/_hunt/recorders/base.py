@@ -18,7 +18,7 @@ class Site(NamedTuple):
     is_whole: bool = False
 
 
-class Block(NamedTuple):
+class Allocation(NamedTuple):
     site: Site
     #: As `_tensors.blocks` gives it.
     key: Hashable
@@ -43,5 +43,5 @@ class Recorder:
     def attend(self, call: Hashable) -> None:
         """Called from the program's own threads, during a hunt and after it."""
 
-    def blocks(self) -> Iterable[Block]:
+    def blocks(self) -> Iterable[Allocation]:
         raise NotImplementedError

@@ -5,20 +5,20 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from ..._frames import own_frame
-from .base import Block, Recorder, Site
+from .base import Allocation, Recorder, Site
 
 #: A program's own recording may have C++ frames too.
 _NATIVE = re.compile(r"^\?*$|\.(c|cc|cpp|cu|h|hpp|S)$")
 
 
-def blocks_of(snapshot: dict[str, Any]) -> Iterator[Block]:
+def blocks_of(snapshot: dict[str, Any]) -> Iterator[Allocation]:
     for segment in snapshot["segments"]:
         device, address = f"cuda:{segment['device']}", segment["address"]
         for block in segment["blocks"]:
             if block["state"] == "active_allocated":
                 stack = ((one["filename"], one["line"], one["name"]) for one in block.get("frames", ()))
                 frame = own_frame(one for one in stack if not _NATIVE.search(one[0]))
-                yield Block(Site(device, frame), address, block["size"])
+                yield Allocation(Site(device, frame), address, block["size"])
             address += block["size"]
 
 
@@ -53,5 +53,5 @@ class History(Recorder):
         if self._is_ours:
             self._record(None)
 
-    def blocks(self) -> Iterator[Block]:
+    def blocks(self) -> Iterator[Allocation]:
         return blocks_of(self._torch.cuda.memory._snapshot())

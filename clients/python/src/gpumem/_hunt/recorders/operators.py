@@ -10,7 +10,7 @@ from typing import Any
 from ..._dispatch import make_mode
 from ..._frames import Frame, lines, own_frame
 from ..._guard import guard
-from .base import Block, Recorder, Site
+from .base import Allocation, Recorder, Site
 
 #: They hand over memory that was allocated for the program: by torch.tensor(), or by a DataLoader's worker.
 _ADOPTING = "aten::lift_fresh", "aten::set_"
@@ -76,7 +76,7 @@ class Operators(Recorder):
                     frame = own_frame(lines(sys._getframe(1))) if _allocates(operator) else None
                     live[key] = weakref.ref(storage, lambda _, key=key: live.pop(key, None)), frame  # type: ignore[misc]
 
-    def blocks(self) -> Iterator[Block]:
+    def blocks(self) -> Iterator[Allocation]:
         for reference, frame in self._live.copy().values():
             if (storage := reference()) is not None and (device := str(storage.device)) != "meta":
-                yield Block(Site(device, frame), storage.data_ptr(), storage.nbytes())
+                yield Allocation(Site(device, frame), storage.data_ptr(), storage.nbytes())
