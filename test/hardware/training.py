@@ -3,6 +3,7 @@
 import gc
 import importlib.util
 import sys
+import time
 import traceback
 
 import gpumem
@@ -62,6 +63,7 @@ def hunt():
     step, kept = trainer(mlp, 256), []
     for _ in range(300):
         step()
+        time.sleep(0.01)  # A hunt takes 2% of the time, so it needs seconds as well as steps.
         line = sys._getframe().f_lineno + 1
         kept.append(torch.ones(MiB // 4, device=DEVICE))
     found = [(one.line, one.holder, round(one.bytes_per_step / MiB, 1)) for one in gpumem.get_summary().sites]
