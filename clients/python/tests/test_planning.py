@@ -2,12 +2,14 @@
 
 import itertools
 import json
+from types import SimpleNamespace
 
 import pytest
 import torch
 from torch import nn
 
 import gpumem
+from gpumem import _estimate
 from standins import MiB
 
 
@@ -69,6 +71,20 @@ def test_an_estimate_is_within_a_tenth_of_the_real_peak(kind):
     assert guess.peak_bytes == pytest.approx(real, rel=0.1)
     assert guess.weight_bytes == gpumem.model_size(MODELS[kind][0]())["cpu"].bytes
     assert guess.optimizer_bytes == pytest.approx(2 * guess.gradient_bytes, rel=0.01)
+
+
+def test_beside_an_h100_an_estimate_has_the_peak_that_one_measured(patch):
+    h100 = SimpleNamespace(multi_processor_count=132, max_threads_per_multi_processor=2048)
+    patch(_estimate, "_nvidia_gpu", lambda _: h100)
+
+    def make():
+        sizes = itertools.pairwise((256, 2048, 2048, 256))
+        return nn.Sequential(*itertools.chain(*((nn.Linear(*size), nn.ReLU()) for size in sizes)))[:-1]
+
+    guess = gpumem.estimate(
+        make, lambda: torch.randn(8192, 256), lambda y: y.square().mean(), torch.optim.Adam
+    )
+    assert guess.peak_bytes == pytest.approx(406 * MiB, rel=0.01)
 
 
 def test_a_model_beyond_any_memory_is_estimated_by_module_and_leaves_no_trace():

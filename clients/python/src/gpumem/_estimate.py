@@ -14,6 +14,8 @@ from ._results import Result
 from ._text import Rows, html_table, show_bytes, table
 
 _SHOWN_MODULES = 24
+#: From the launch rules of PyTorch's CUDA reductions.
+_SUM_ROWS, _SUM_BYTES_A_VALUE, _SUM_BYTES_A_THREAD = 1024, 8, 512
 _ON_TOP = "The allocator's cache and the CUDA context (0.6 to 0.8 GiB) come on top."
 
 
@@ -200,8 +202,28 @@ def _scalar(torch: Any, meter: Meter, output: Any, loss: Callable[[Any], Any] | 
     return value
 
 
+def _nvidia_gpu(torch: Any) -> Any:
+    return torch.version.cuda and torch.cuda.is_available() and torch.cuda.get_device_properties(0)
+
+
+def _count_cuda_sums(torch: Any, meter: Meter, gpu: Any) -> None:
+    """A sum over many rows, such as a bias's gradient, keeps partial sums: up to 132 MiB on an H100."""
+    most = _SUM_BYTES_A_THREAD * gpu.multi_processor_count * gpu.max_threads_per_multi_processor
+
+    def working_bytes(operator: Any, inputs: Any, output: Any) -> int:
+        if operator is not torch.ops.aten.sum.dim_IntList:
+            return 0
+        summed = meter.tensors(inputs)[0]
+        is_over_rows = output.shape[-1:] == summed.shape[-1:] and summed.numel() >= _SUM_ROWS * output.numel()
+        return int(min(most, _SUM_BYTES_A_VALUE * summed.numel())) if is_over_rows else 0
+
+    meter.working_bytes = working_bytes
+
+
 def _measure(torch: Any, model: Any, make_batch: Any, loss: Any, make_optimizer: Any) -> Estimate:
     meter = Meter(torch)
+    if gpu := _nvidia_gpu(torch):
+        _count_cuda_sums(torch, meter, gpu)
     optimizer = make_optimizer(model.parameters()) if make_optimizer else None
     if make_optimizer and not isinstance(optimizer, torch.optim.Optimizer):
         raise TypeError(f"optimizer(parameters) must give an optimizer, not {type(optimizer).__name__}")

@@ -22,6 +22,8 @@ class Meter:
         self.lines_at_peak: dict[tuple[str, Frame | None], int] = {}
         self.allocated = self.peak = self.made = self.operators = 0
         self.after_operator: Callable[[Any], None] = lambda _: None
+        #: What an operator takes only while it runs.
+        self.working_bytes: Callable[[Any, Any, Any], int] = lambda *_: 0
         self.mode = make_mode(torch, self._see)
 
     def restart(self) -> int:
@@ -35,6 +37,7 @@ class Meter:
                 self.add(inputs)
             is_new = operator is self._torch.ops.aten.lift_fresh.default  # The result of torch.tensor().
             self.add(output, () if is_new else inputs)
+            self.peak = max(self.peak, self.allocated + self.working_bytes(operator, inputs, output))
         self.after_operator(output)
 
     def tensors(self, tree: Any) -> list[Any]:
