@@ -47,8 +47,8 @@ export class Sampler {
   }
 
   /**
-   * Makes those looks in the addon, which saves a third of the probe's CPU. It leaves to `readPeaks` the cards that
-   * may sleep or have parts, and all that follows a failure.
+   * Makes those looks in the addon, which saves a fifth of the probe's CPU. `readPeaks` makes them all where any
+   * card may sleep or has parts, and after a failure.
    */
   watchPeaks(ticks: Ticks, tracker: CallTracker): void {
     const readers = this.cards.flatMap((card) => card.gaugedReader(this.sampledAt) ?? []);

@@ -10,7 +10,7 @@ const LARGE_HEAP_BYTES = 64 * 2 ** 20;
 /** Code that runs once a second never earns back the compilers' memory: 6 MiB in each of the two processes. */
 const NO_OPTIMISERS = ['--no-turbofan', '--no-maglev'];
 
-/** For so small a heap, waking the collector's helper threads costs 5% of all CPU time. */
+/** For so small a heap, waking the collector's helper threads costs 3 to 5% of all CPU time. */
 const NO_HELPERS = ['--no-parallel-scavenge', '--no-concurrent-array-buffer-sweeping'];
 
 /** The probe caps its young generation and collects its own garbage, or it would double in half a day. */
