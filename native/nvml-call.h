@@ -19,6 +19,9 @@ nvmlReturn_t Call(const char* symbol, Arguments... arguments) {
 }
 #define CALL(symbol, ...) Call<decltype(symbol)>(#symbol, ##__VA_ARGS__)
 
+// The calls of every sample make no object: they fill the caller's array and give only this.
+inline Napi::Value Status(Info info, nvmlReturn_t status) { return Napi::Number::New(info.Env(), status); }
+
 inline Napi::Object Result(Info info, nvmlReturn_t status) {
   auto result = Napi::Object::New(info.Env());
   result.Set("status", static_cast<int>(status));

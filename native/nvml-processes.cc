@@ -1,7 +1,6 @@
 // NVML's lists of processes.
 #include <algorithm>
 #include <cstring>
-#include <string>
 #include <vector>
 
 #include "nvml-call.h"
@@ -18,28 +17,36 @@ struct ProcessCall {
   size_t entry_size;
 };
 
-ProcessCall FindProcessCall(const std::string& list) {
-  auto find = [](const std::string& symbol) {
-    return library.Find<decltype(nvmlDeviceGetComputeRunningProcesses_v2)>(symbol.c_str());
+#define GENERATIONS(name) {name, name "_v2", name "_v3"}
+// In the order of PROCESS_LISTS in src/backends/nvml/api.ts.
+constexpr const char* kListCalls[][3] = {GENERATIONS("nvmlDeviceGetComputeRunningProcesses"),
+                                         GENERATIONS("nvmlDeviceGetGraphicsRunningProcesses"),
+                                         GENERATIONS("nvmlDeviceGetMPSComputeRunningProcesses")};
+
+ProcessCall FindProcessCall(size_t list) {
+  auto find = [](const char* symbol) {
+    return library.Find<decltype(nvmlDeviceGetComputeRunningProcesses_v2)>(symbol);
   };
-  std::string name = "nvmlDeviceGet" + list + "RunningProcesses";
+  if (list >= std::size(kListCalls)) return {};
+  const auto& [first, second, third] = kListCalls[list];
   // _v2 first: it has the same fields as _v3, and its size never changed.
-  if (auto* v2 = find(name + "_v2")) return {v2, sizeof(nvmlProcessInfo_v2_t)};
-  if (auto* v3 = find(name + "_v3")) {
+  if (auto* v2 = find(second)) return {v2, sizeof(nvmlProcessInfo_v2_t)};
+  if (auto* v3 = find(third)) {
     bool wide = find("nvmlDeviceGetConfComputeMemSizeInfo") && !find("nvmlDeviceGetRunningProcessDetailList");
     return {v3, wide ? kWideEntry : sizeof(nvmlProcessInfo_v2_t)};
   }
-  return {find(name), sizeof(nvmlProcessInfo_v1_t)};
+  return {find(first), sizeof(nvmlProcessInfo_v1_t)};
 }
 
 }  // namespace
 
-// Gives pid, bytes, pid, bytes... A call can take milliseconds, so none is spent on asking for the size.
+// Fills the caller's array with the count, then pid, bytes, pid, bytes... A call can take milliseconds, so none is
+// spent on asking for the size.
 Napi::Value Processes(Info info) {
   static size_t capacity = 1024;
   static std::vector<char> buffer;
-  auto [function, entry_size] = FindProcessCall(info[1].As<Napi::String>());
-  if (function == nullptr) return Result(info, NVML_ERROR_FUNCTION_NOT_FOUND);
+  auto [function, entry_size] = FindProcessCall(info[1].As<Napi::Number>().Uint32Value());
+  if (function == nullptr) return Status(info, NVML_ERROR_FUNCTION_NOT_FOUND);
 
   unsigned int count = 0;
   auto status = NVML_ERROR_INSUFFICIENT_SIZE;
@@ -51,17 +58,18 @@ Napi::Value Processes(Info info) {
     // Only a driver that asks for more room gets it.
     if (status == NVML_ERROR_INSUFFICIENT_SIZE && count <= capacity) break;
   }
-  if (status != NVML_SUCCESS) return Result(info, status);
-  if (count > capacity) return Result(info, NVML_ERROR_INSUFFICIENT_SIZE);
+  if (status != NVML_SUCCESS) return Status(info, status);
+  auto out = info[2].As<Napi::Float64Array>();
+  if (count > capacity || 2 * count >= out.ElementLength()) return Status(info, NVML_ERROR_INSUFFICIENT_SIZE);
 
-  auto pairs = Napi::Float64Array::New(info.Env(), count * 2);
+  out[0] = count;
   for (size_t i = 0; i < count; i++) {
     nvmlProcessInfo_v1_t entry;  // Every generation starts with these fields.
     std::memcpy(&entry, &buffer[i * entry_size], sizeof entry);
-    pairs[i * 2] = entry.pid;
-    pairs[i * 2 + 1] = Known(entry.usedGpuMemory);
+    out[2 * i + 1] = entry.pid;
+    out[2 * i + 2] = Known(entry.usedGpuMemory);
   }
-  return Result(info, status, pairs);
+  return Status(info, status);
 }
 
 // Gives pid, per cent, pid, per cent... of each process's busiest engine since a time in microseconds.

@@ -1,4 +1,4 @@
-// NVML's calls as plain values. Each returns { status, value }, with a value only on success.
+// NVML's calls as plain values. Most return { status, value }, with a value only on success.
 #include "nvml.h"
 
 #include <algorithm>
@@ -104,12 +104,11 @@ MemoryReading ReadMemory(nvmlDevice_t device) {
           {Known(memory.used), Known(memory.total), Known(memory.free), is_older ? NAN : Known(v2.reserved)}};
 }
 
-// The commonest call by far, so it makes no object: it fills the caller's array and gives only the status.
 Napi::Value Memory(Info info) {
   const auto [status, bytes] = ReadMemory(Device(info));
   auto out = info[1].As<Napi::Float64Array>();
   std::copy_n(bytes, std::min(out.ElementLength(), std::size(bytes)), out.Data());
-  return Napi::Number::New(info.Env(), status);
+  return Status(info, status);
 }
 
 double ReadUsedBytes(void* device) {
@@ -173,7 +172,9 @@ Napi::Value WatchXids(Info info) {
 Napi::Value NextXid(Info info) {
   nvmlEventData_t event = {};
   auto status = CALL(nvmlEventSetWait_v2, EventSet(info), &event, 0u);
-  return Result(info, status, static_cast<double>(event.eventData));
+  auto out = info[1].As<Napi::Float64Array>();
+  if (out.ElementLength() > 0) out[0] = event.eventData;
+  return Status(info, status);
 }
 
 Napi::Value UnwatchXids(Info info) { return Result(info, CALL(nvmlEventSetFree, EventSet(info))); }

@@ -6,7 +6,7 @@ import { ROOT } from './build-addon.js';
 
 /**
  * An `import` of one of Node's modules runs all its lazy getters: node:http alone then loads a whole HTTP client.
- * This saves 4 MiB.
+ * So does esbuild's copy of an object's own properties, which is why they are only inherited here. This saves 5 MiB.
  * @type {import('esbuild').Plugin}
  */
 export const lazyBuiltins = {
@@ -16,7 +16,8 @@ export const lazyBuiltins = {
       isBuiltin(path) && kind === 'import-statement' ? { path, namespace: 'builtin' } : undefined,
     );
     bundler.onLoad({ filter: /./, namespace: 'builtin' }, ({ path }) => ({
-      contents: `module.exports = process.getBuiltinModule('${path}');`,
+      contents: `const real = process.getBuiltinModule('${path}');
+        module.exports = typeof real === 'object' && real !== process ? Object.create(real) : real;`,
     }));
   },
 };
@@ -52,14 +53,14 @@ export const lazyUnicode = {
 };
 
 /**
- * prom-client's index loads parts that gpumem never calls, and through them OpenTelemetry's API and node:https.
- * Leaving them out saves 2 MiB.
+ * These packages load parts that gpumem never calls, and through them OpenTelemetry's API, node:https and worker
+ * threads. Leaving them out saves 2 MiB.
  * @type {import('esbuild').Plugin}
  */
-export const leanPromClient = {
-  name: 'lean-prom-client',
-  setup: (bundler) =>
-    bundler.onLoad({ filter: /prom-client.lib.(defaultMetrics|pushgateway|summary|cluster)\.js$/ }, () => ({
-      contents: '',
-    })),
+export const leanPackages = {
+  name: 'lean-packages',
+  setup(bundler) {
+    const unused = /(prom-client.lib.(defaultMetrics|pushgateway|summary|cluster)|pino.lib.transport)\.js$/;
+    bundler.onLoad({ filter: unused }, () => ({ contents: '' }));
+  },
 };

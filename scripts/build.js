@@ -13,7 +13,7 @@ import {
 import { join } from 'node:path';
 import { build } from 'esbuild';
 import { ADDON_PATH, buildAddon, HEADERS, ROOT } from './build-addon.js';
-import { lazyBuiltins, lazyUnicode, leanPromClient } from './build-lazy.js';
+import { lazyBuiltins, lazyUnicode, leanPackages } from './build-lazy.js';
 import { buildReportAssets } from './build-report.js';
 import { LAUNCHER } from './launcher.js';
 
@@ -48,38 +48,55 @@ function notices(inputs) {
   return texts.join('\n\n');
 }
 
-/** The bundles find built files beside themselves, wherever they are moved. @type {import('esbuild').Plugin} */
-const distBesideBundles = {
+/**
+ * The bundles find built files beside themselves, wherever they are moved.
+ * @param {string} ownUrl An expression. @returns {import('esbuild').Plugin}
+ */
+const distBeside = (ownUrl) => ({
   name: 'dist-beside-bundles',
   setup: (bundler) =>
     bundler.onLoad({ filter: /src[\\/]system[\\/]dist\.ts$/ }, () => ({
-      contents: "export const DIST = new URL('./', import.meta.url);",
+      contents: `export const DIST = new URL('./', ${ownUrl});`,
     })),
-};
+});
+
+/** @satisfies {import('esbuild').BuildOptions} */
+const SHARED_OPTIONS = /** @type {const} */ ({
+  absWorkingDir: ROOT,
+  bundle: true,
+  platform: 'node',
+  target: 'node20.19',
+  define: { 'process.env.NODE_ENV': '"production"' },
+  minifyWhitespace: true,
+  minifySyntax: true,
+  legalComments: 'none',
+  metafile: true,
+  write: false,
+  logLevel: 'warning',
+});
 
 /** @returns {Promise<void>} */
 async function bundle() {
-  const { outputFiles, metafile } = await build({
-    absWorkingDir: ROOT,
-    entryPoints: { gpumem: 'src/commands/main.ts', probe: 'src/probe/main.ts' },
+  const commands = await build({
+    ...SHARED_OPTIONS,
+    entryPoints: { gpumem: 'src/commands/main.ts' },
     outdir: DIST,
     chunkNames: 'chunk-[name]-[hash]',
-    bundle: true,
     splitting: true,
     format: 'esm',
-    platform: 'node',
-    target: 'node20.19',
-    define: { 'process.env.NODE_ENV': '"production"' },
-    minifyWhitespace: true,
-    minifySyntax: true,
-    legalComments: 'none',
     // Bundled CommonJS packages require Node's own modules.
-    banner: { js: "const require = process.getBuiltinModule('module').createRequire(import.meta.url);" },
-    plugins: [distBesideBundles, lazyBuiltins, lazyUnicode, leanPromClient],
-    metafile: true,
-    write: false,
-    logLevel: 'warning',
+    banner: { js: 'const require = process.getBuiltinModule;' },
+    plugins: [distBeside('import.meta.url'), lazyBuiltins, lazyUnicode, leanPackages],
   });
+  // CommonJS, since the loader of ES modules alone takes half a MiB.
+  const probe = await build({
+    ...SHARED_OPTIONS,
+    entryPoints: ['src/probe/main.ts'],
+    outfile: join(DIST, 'probe.cjs'),
+    format: 'cjs',
+    plugins: [distBeside("require('node:url').pathToFileURL(__filename)"), lazyBuiltins],
+  });
+  const outputFiles = [...probe.outputFiles, ...commands.outputFiles];
   mkdirSync(DIST, { recursive: true });
   // By rename, because a running daemon may start a new probe at any moment.
   for (const { path, text } of outputFiles) {
@@ -92,7 +109,8 @@ async function bundle() {
     if (path.endsWith('.js') && !current.has(path)) rmSync(path, { force: true });
   }
   const reportInputs = await buildReportAssets(join(DIST, 'report'));
-  writeFileSync(NOTICES, notices([...Object.keys(metafile.inputs), ...reportInputs, ...HEADER_SOURCES]));
+  const inputs = Object.keys({ ...commands.metafile.inputs, ...probe.metafile.inputs });
+  writeFileSync(NOTICES, notices([...inputs, ...reportInputs, ...HEADER_SOURCES]));
 }
 
 /** The Python client, for programs that have not installed it. @returns {void} */

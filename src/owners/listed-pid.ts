@@ -4,8 +4,8 @@ import { KnownProcess, type Sources } from './known-process.ts';
 
 /** A driver takes a moment to forget a process, and a list is a moment old when it gets here. */
 const EXIT_GRACE_SECONDS = 3;
-/** Turning into a zombie does not change a process's fingerprint. */
-const STAT_EVERY_SECONDS = 20;
+/** Turning into a zombie does not change a process's fingerprint. Its memory is an orphan only after minutes. */
+const STAT_EVERY_SECONDS = 60;
 /** A pid whose bytes are unchanged is checked no more often than a device at rest lists it. */
 const STEADY_FOR_SECONDS = 4.5;
 /** How long a new process may wait for its command line, or for its pod's name. */

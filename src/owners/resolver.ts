@@ -93,7 +93,8 @@ export class OwnerResolver {
         return !listed || (listed.identityAt(now) === identity && listed.isUnnamed === isUnnamed);
       };
       if (!known.identified.processes.every(isCurrent)) {
-        known.identified = { ...known.identified, processes: describe(list, known.pids, now) };
+        const processes = list.processes.map((one) => describe(one, known.pids.get(one.pid), now));
+        known.identified = { ...known.identified, processes };
       }
       return known.identified;
     }
@@ -104,23 +105,25 @@ export class OwnerResolver {
       previous.length === list.processes.length &&
       list.processes.every(({ pid }, at) => pid === previous[at]?.pid);
     const pids = known && hasSamePids ? known.pids : new Map<number, ListedPid>();
-    list.processes.forEach(({ pid, usedBytes, identity }, at) => {
-      if (identity) return;
+    const processes = list.processes.map((process, at) => {
+      if (process.identity) return process;
+      const { pid, usedBytes } = process;
       const listed =
         known?.pids.get(pid) ??
         this.onAnotherDevice(pid, isHidden) ??
         new ListedPid(pid, known !== undefined);
-      pids.set(pid, listed);
+      if (!hasSamePids) pids.set(pid, listed);
       const before = previous[at];
       const isSteady = usedBytes !== undefined && before?.pid === pid && before.usedBytes === usedBytes;
       if (!isHidden) listed.check(this.sources, now, isSteady);
       if (listed.isHidden) this.warn(hidepidProblem(this.sources.procfs.path));
+      return describe(process, listed, now, before);
     });
     const { time, deviceUsedBytes, partial, exhaustive } = list;
     const identified = {
       time,
       deviceUsedBytes,
-      processes: describe(list, pids, now, previous),
+      processes,
       partial: partial || scope !== 'all',
       containerOnly: scope === 'container' || undefined,
       exhaustive,
@@ -145,24 +148,20 @@ export class OwnerResolver {
 
 /** Entries that are as they were stay the same objects: garbage that lives for a second is the costliest kind. */
 function describe(
-  list: ProcessList,
-  pids: Map<number, ListedPid>,
+  process: ProcessReading,
+  listed: ListedPid | undefined,
   now: number,
-  previous: ProcessReading[] = [],
-): ProcessReading[] {
-  return list.processes.map((process, at) => {
-    const { pid, usedBytes } = process;
-    const listed = pids.get(pid);
-    if (!listed) return process;
-    const identity = listed.identityAt(now);
-    const { exited } = listed;
-    const isUnnamed = listed.isUnnamed || undefined;
-    const before = previous[at];
-    const isSame =
-      before?.identity === identity &&
-      before.usedBytes === usedBytes &&
-      before.exited === exited &&
-      before.isUnnamed === isUnnamed;
-    return isSame ? before : { pid, usedBytes, identity, exited, isUnnamed };
-  });
+  before?: ProcessReading,
+): ProcessReading {
+  if (!listed) return process;
+  const { pid, usedBytes } = process;
+  const identity = listed.identityAt(now);
+  const { exited } = listed;
+  const isUnnamed = listed.isUnnamed || undefined;
+  const isSame =
+    before?.identity === identity &&
+    before.usedBytes === usedBytes &&
+    before.exited === exited &&
+    before.isUnnamed === isUnnamed;
+  return isSame ? before : { pid, usedBytes, identity, exited, isUnnamed };
 }

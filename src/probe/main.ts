@@ -13,6 +13,8 @@ import { Sampler } from './sampler.ts';
 /** Left to itself, V8 lets hours of garbage double the probe's memory before its first full collection. */
 const COLLECT_EVERY_SAMPLES = 1000;
 const FIRST_COLLECTION = 30;
+/** The young generation cannot be set under 2 MiB, but what is emptied this early is mostly never touched. */
+const SCAVENGE_EVERY_SAMPLES = 7;
 /** Node and V8 clean up after themselves in tasks, which run only when the event loop does. */
 const YIELD_EVERY_TURNS = 32;
 
@@ -53,9 +55,11 @@ function fail(error: unknown): never {
   exit(1);
 }
 
-function collect(): void {
-  globalThis.gc?.();
-  addon?.trimHeap();
+function collectIfDue(): void {
+  if (samples % COLLECT_EVERY_SAMPLES === FIRST_COLLECTION) {
+    globalThis.gc?.({ type: 'major', flavor: 'last-resort' });
+    addon?.trimHeap();
+  } else if (samples % SCAVENGE_EVERY_SAMPLES === 0) globalThis.gc?.({ type: 'minor' });
 }
 
 /** Outside the event loop, which saves a sixth of the probe's CPU. */
@@ -76,7 +80,8 @@ async function sampleForever(sampler: Sampler): Promise<never> {
     if (isSample) {
       send({ sample: sampler.sample() });
       tracker.sampled();
-      if (samples++ % COLLECT_EVERY_SAMPLES === FIRST_COLLECTION) collect();
+      samples++;
+      collectIfDue();
       nextSampleTick = (Math.floor(tick / ticksPerSample) + 1) * ticksPerSample;
     } else sampler.readPeaks();
     tick = Math.max(tick + 1, comingTick());
@@ -90,6 +95,16 @@ async function sampleForever(sampler: Sampler): Promise<never> {
   }
 }
 
+async function main(): Promise<never> {
+  // Ends here if the daemon died before the kernel was asked to watch it.
+  writeLine(CARD_PREFIX);
+  backend = await descriptorsOf([task.backend])[0]!.open(task.options);
+  const sampler = new Sampler(backend, task, announce, (named) => send({ named }));
+  if (task.replayPast)
+    for (const time of backend.replayPast?.() ?? []) send({ sample: sampler.sample(time) });
+  return sampleForever(sampler);
+}
+
 // Only messages are reported, and a stack makes each missing kernel file expensive.
 Error.stackTraceLimit = 0;
 process.on('SIGUSR1', () => {}); // Node would open its debugger.
@@ -98,14 +113,4 @@ else process.on('SIGTERM', () => exit(0));
 process.on('uncaughtException', fail);
 // Without the addon, a probe ends at its next write to a dead daemon.
 addon?.dieWithParent();
-try {
-  // Ends here if the daemon died before the kernel was asked to watch it.
-  writeLine(CARD_PREFIX);
-  backend = await descriptorsOf([task.backend])[0]!.open(task.options);
-  const sampler = new Sampler(backend, task, announce, (named) => send({ named }));
-  if (task.replayPast)
-    for (const time of backend.replayPast?.() ?? []) send({ sample: sampler.sample(time) });
-  await sampleForever(sampler);
-} catch (error) {
-  fail(error);
-}
+main().catch(fail);

@@ -3,12 +3,13 @@ import { spawn, type ChildProcess } from 'node:child_process';
 import type { Socket } from 'node:net';
 import { fileURLToPath } from 'node:url';
 import { toProblem, type Problem } from '../model/problem.ts';
+import { DIST } from '../system/dist.ts';
 import { readText } from '../system/files.ts';
 import { LineSplitter } from '../system/line-splitter.ts';
 import { PROBE_FLAGS } from '../system/v8-flags.ts';
 import { CHANNEL_FD, TASK_VARIABLE, type ProbeTask } from './protocol.ts';
 
-const PROBE_PATH = fileURLToPath(new URL('probe.js', import.meta.url));
+const PROBE_PATH = fileURLToPath(new URL('probe.cjs', DIST));
 /** Killing a driver's client has frozen GPUs, so it first gets the chance to shut down. */
 const KILL_AFTER_MS = 1000;
 const ABANDON_AFTER_MS = 2000;

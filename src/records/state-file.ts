@@ -4,7 +4,7 @@ import { rename, rm } from 'node:fs/promises';
 import { pipeline } from 'node:stream/promises';
 import { createGunzip, createGzip } from 'node:zlib';
 import { ProblemError } from '../model/problem.ts';
-import { fromPublicJson, toPublicJson } from '../model/public-json.ts';
+import { fromPublicJson, toPublicFields } from '../model/public-json.ts';
 import type { SavedItem } from '../model/saved-state.ts';
 import { LineSplitter } from '../system/line-splitter.ts';
 import { checkFormat } from './format-version.ts';
@@ -15,13 +15,16 @@ const CHUNK_BYTES = 2 ** 16;
 /** Each piece waits for a turn of the event loop. Item by item, a busy daemon with 64 GPUs never got through. */
 const PIECE_SHARE = 1 / 64;
 
+/** No terminal shows it, so the megabytes of history are not searched for control characters. */
+const toLine = (item: object): string => JSON.stringify(toPublicFields(item));
+
 /** By rename, so that a crash leaves the old file or the new one. */
 export async function writeState(path: string, items: Iterable<SavedItem>): Promise<void> {
   function* pieces(): Generator<string> {
-    let [piece, written] = [`${toPublicJson(HEADER)}\n`, 0];
+    let [piece, written] = [`${toLine(HEADER)}\n`, 0];
     for (const item of items) {
-      piece += `${toPublicJson(item)}\n`;
-      if (piece.length < PIECE_SHARE * written) continue;
+      piece += `${toLine(item)}\n`;
+      if (piece.length < Math.max(CHUNK_BYTES, PIECE_SHARE * written)) continue;
       yield piece;
       [piece, written] = ['', written + piece.length];
     }

@@ -1,4 +1,3 @@
-import { createRequire } from 'node:module';
 import { fileURLToPath } from 'node:url';
 import { ProblemError, toProblem } from '../model/problem.ts';
 import { DIST } from './dist.ts';
@@ -47,7 +46,9 @@ export function loadAddon(): Addon {
   if (loaded) return loaded;
   const path = fileURLToPath(new URL(`gpumem-${process.platform}-${process.arch}.node`, DIST));
   try {
-    return (loaded = createRequire(import.meta.url)(path) as Addon);
+    const module = { exports: {} };
+    process.dlopen(module, path);
+    return (loaded = module.exports as Addon);
   } catch (error) {
     throw new ProblemError(
       `the native addon did not load (${toProblem(error).cause.split('\n')[0]})`,

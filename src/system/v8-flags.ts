@@ -14,7 +14,14 @@ const NO_OPTIMISERS = ['--no-turbofan', '--no-maglev'];
 const NO_HELPERS = ['--no-parallel-scavenge', '--no-concurrent-array-buffer-sweeping'];
 
 /** The probe caps its young generation and collects its own garbage, or it would double in half a day. */
-export const PROBE_FLAGS = [...NO_OPTIMISERS, ...NO_HELPERS, '--max-semi-space-size=1', '--expose-gc'];
+export const PROBE_FLAGS = [
+  ...NO_OPTIMISERS,
+  '--single-threaded',
+  '--v8-pool-size=1',
+  '--max-semi-space-size=1',
+  '--no-memory-reducer',
+  '--expose-gc',
+];
 
 /** A steady trickle of garbage grows the young generation: by 6 MiB in a daemon's first two minutes. */
 export function keepHeapSmall(): void {

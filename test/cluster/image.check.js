@@ -38,7 +38,7 @@ test('the image', async (t) => {
     const [{ Layers }] = JSON.parse(output('tar', ['-xOf', archive, 'manifest.json']));
     assert.equal(Layers.length, rootfs.diff_ids.length);
     const names = Layers.map((layer) => output('sh', ['-c', 'tar -xOf "$0" "$1" | tar -t', archive, layer]));
-    assert.match(names.join('\n'), /opt\/gpumem\/dist\/probe\.js/);
+    assert.match(names.join('\n'), /opt\/gpumem\/dist\/probe\.cjs/);
     assert.equal(FORBIDDEN.exec(names.join('\n').replaceAll(/\/$/gm, ''))?.[0], undefined);
   });
 

@@ -1,4 +1,5 @@
 // Times driver calls in this process, one after another.
+import { PROCESS_LISTS } from '../../src/backends/nvml/api.ts';
 import { askMemory } from '../../src/backends/nvml/readings.ts';
 import { loadAddon } from '../../src/system/addon.ts';
 
@@ -21,8 +22,9 @@ function timeNvmlCalls(index) {
   const calls = 'uuid name pciBusId migEnabled';
   for (const name of calls.split(' ')) time(`nvml ${name}`, () => nvml[name](handle));
   time('nvml memory', () => askMemory(nvml, handle));
-  for (const list of ['Compute', 'Graphics', 'MPSCompute'])
-    time(`nvml ${list} processes`, () => nvml.processes(handle, list));
+  const entries = new Float64Array(4096);
+  for (const [name, list] of Object.entries(PROCESS_LISTS))
+    time(`nvml ${name} processes`, () => ({ status: nvml.processes(handle, list, entries) }));
 }
 
 export function printLatencies(name, backend) {

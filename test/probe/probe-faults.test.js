@@ -100,7 +100,7 @@ describe('faults of the probe', { concurrency: 3 }, () => {
     for (const name of ['dist', 'package.json'])
       cpSync(join(ROOT, name), join(copy, name), { recursive: true });
     for (const name of ['build', 'node_modules']) symlinkSync(join(ROOT, name), join(copy, name));
-    const probe = join(copy, 'dist', 'probe.js');
+    const probe = join(copy, 'dist', 'probe.cjs');
     renameSync(probe, `${probe}.kept`);
     writeFileSync(probe, String.raw`(await import('node:fs')).writeSync(3, '{"sam\0\nnull\n');`);
     const node = await startNode(t, {}, {}, { bin: join(copy, 'dist', 'gpumem.js') });

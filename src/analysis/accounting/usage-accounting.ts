@@ -71,18 +71,18 @@ export class UsageAccounting {
     if (this.isClosed || !reading.processList) return;
     // A user's name may turn up late.
     if (utilizations) this.describe(reading.processList);
-    for (const { totals, activity, holder } of this.running.values()) {
+    this.running.forEach(({ totals, activity, holder }) => {
       if (utilizations) activity.add(now, utilizations(totals.owner.name));
       const usedBytes = holder?.usedBytes;
-      if (usedBytes === undefined) continue;
+      if (usedBytes === undefined) return;
       totals.countedSince ??= time;
       totals.byteSeconds = (totals.byteSeconds ?? 0) + usedBytes * seconds;
       totals.lifetimePeakBytes = Math.max(totals.lifetimePeakBytes ?? 0, usedBytes);
-      if (activity.ratio === undefined) continue;
+      if (activity.ratio === undefined) return;
       const idleSeconds = activity.isIdle ? seconds : 0;
       totals.idleSeconds = (totals.idleSeconds ?? 0) + idleSeconds;
       totals.idleByteSeconds = (totals.idleByteSeconds ?? 0) + usedBytes * idleSeconds;
-    }
+    });
   }
 
   stateOf({ key, owner }: Holder): WorkloadSnapshot {

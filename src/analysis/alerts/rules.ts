@@ -91,6 +91,7 @@ function orphaned(options: AnalysisOptions): Rule {
 
 function runningOut(): Rule {
   return (situation, active) => {
+    if (situation.leaks.length === 0) return undefined;
     const isDue = ({ owner, growth, forecast, hasSteps }: LeakCause): boolean => {
       if (!forecast || growth.isWarmingUp) return false;
       const { oomHorizonSeconds, warmupSeconds } = situation.terms.of(owner);
@@ -109,6 +110,7 @@ function runningOut(): Rule {
 
 /** An owner has one alert, which names its process with the most retries. */
 const allocatorPressure: Rule = ({ clients, clock, usedBytes, capacityBytes }) => {
+  if (clients.length === 0) return undefined;
   const worst = new Map<string, Breach>();
   for (const { owner, process, allocator } of clients) {
     const { retries = 0, since = 0 } = allocator.retries.pressure ?? {};

@@ -30,10 +30,10 @@ export class Attribution {
     const { processes, deviceUsedBytes, partial } = list;
     let ownedBytes = 0;
     let deadBytes = 0;
-    for (const { usedBytes = NaN, exited } of processes) {
+    processes.forEach(({ usedBytes = NaN, exited }) => {
       ownedBytes += usedBytes;
       if (exited) deadBytes += usedBytes;
-    }
+    });
     const before = this.unattributedBytes;
     const rest = Math.max(0, (deviceUsedBytes ?? NaN) - ownedBytes);
     this.unattributedBytes = Number.isNaN(rest) ? undefined : rest;

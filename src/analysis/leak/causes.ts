@@ -150,6 +150,12 @@ export class LeakCauses {
   private deviceBlame: { owner?: Owner; share?: number; isExplained: boolean } | undefined;
 
   update(device: Series, { processes, workloads }: Holders, now: number): void {
+    const isLeaking = ({ series }: Holder): boolean => series.growth !== undefined;
+    if (!device.growth && !workloads.live.some(isLeaking) && !processes.live.some(isLeaking)) {
+      this.deviceBlame = undefined;
+      this.causes = [];
+      return;
+    }
     const suspects = new Set<string>();
     for (const { live } of [workloads, processes]) {
       for (const { series, owner } of live) if (series.growth) suspects.add(owner.name);

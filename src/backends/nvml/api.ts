@@ -4,7 +4,7 @@ import type { KernelGpus } from './kernel-gpus.ts';
 
 export type Handle = { readonly opaque: 'device' };
 export type EventSet = { readonly opaque: 'events' };
-export type ProcessListName = 'Compute' | 'Graphics' | 'MPSCompute';
+export const PROCESS_LISTS = { compute: 0, graphics: 1, mps: 2 };
 
 /** `value` is there only when `status` is 0. */
 export interface Result<Value = never> {
@@ -27,8 +27,8 @@ export interface Nvml {
   /** Fills in used, total, free and reserved bytes, with NaN for the unknown. Returns the status. */
   memory(device: Handle, bytes: Float64Array): number;
   gauge(device: Handle): NativeGauge;
-  /** Pairs of pid and bytes, with NaN for bytes that the driver does not know. */
-  processes(device: Handle, list: ProcessListName): Result<Float64Array>;
+  /** Fills in their count, then each one's pid and bytes, with NaN for unknown bytes. Returns the status. */
+  processes(device: Handle, list: number, entries: Float64Array): number;
   /** Pairs of pid and per cent, of the processes that have worked since then. */
   processUtilization(device: Handle, sinceMicroseconds: number): Result<Float64Array>;
   /** Fills in a status and a value each for per cent busy, Celsius, milliwatts, and corrected and uncorrected errors. */
@@ -38,7 +38,8 @@ export interface Nvml {
   migHandle(device: Handle, slot: number): Result<Handle>;
   gpuInstanceId(device: Handle): Result<number>;
   watchXids(device: Handle): Result<EventSet>;
-  nextXid(events: EventSet): Result<number>;
+  /** Fills in one number, and returns the status. */
+  nextXid(events: EventSet, xid: Float64Array): number;
   unwatchXids(events: EventSet): Result;
 }
 

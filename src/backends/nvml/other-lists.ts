@@ -1,6 +1,7 @@
 // The graphics and MPS lists are empty on most servers, and on an H100 each takes as long as the compute list.
 // At that card's latencies, leaving them out saves a third of the probe's CPU.
 import { MiB } from '../../model/format.ts';
+import type { ProcessReading } from '../../model/reading.ts';
 import { monotonicSeconds } from '../../system/clock.ts';
 
 /** A little less than the time between two lists of a device at rest. */
@@ -13,10 +14,9 @@ export class OtherLists {
   private unexplainedBytes = NaN;
   private emptyAt = -Infinity;
 
-  /** Takes the compute list's pairs of pid and bytes. */
-  areStillEmpty(compute: Float64Array): boolean {
+  areStillEmpty(compute: Map<number, ProcessReading>): boolean {
     let restBytes = this.usedBytes ?? NaN;
-    for (let at = 1; at < compute.length; at += 2) restBytes -= compute[at]!;
+    compute.forEach(({ usedBytes = NaN }) => (restBytes -= usedBytes));
     const isRecent = monotonicSeconds() - this.emptyAt < TRUSTED_SECONDS;
     if (isRecent && Math.abs(restBytes - this.unexplainedBytes) < MiB) return true;
     this.unexplainedBytes = restBytes;

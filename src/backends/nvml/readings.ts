@@ -1,9 +1,7 @@
 import type { MemoryReading, ProcessReading, ProcessUtilization, Sensors } from '../../model/reading.ts';
-import type { Driver, Handle, Nvml, ProcessListName, Result } from './api.ts';
+import { PROCESS_LISTS, type Driver, type Handle, type Nvml, type Result } from './api.ts';
 import type { OtherLists } from './other-lists.ts';
 import { isUnsupported, listFailure, optional, required, STATUS } from './status.ts';
-
-const OTHER_LISTS: ProcessListName[] = ['Graphics', 'MPSCompute'];
 
 const MEMORY_KEYS = ['usedBytes', 'totalBytes', 'freeBytes', 'reservedBytes'] as const;
 const bytes = new Float64Array(MEMORY_KEYS.length);
@@ -26,13 +24,35 @@ export function toMemory(result: Result<Partial<MemoryReading>>): MemoryReading 
   return memory.usedBytes === undefined || memory.totalBytes === 0 ? undefined : (memory as MemoryReading);
 }
 
-/** Nothing where the driver has no such list. Throws if it fails: the memory left out would look ownerless. */
-function askList(nvml: Nvml, handle: Handle, list: ProcessListName): Float64Array | undefined {
-  const result = nvml.processes(handle, list);
-  const isMissing =
-    isUnsupported(result) || (list !== 'Compute' && result.status === STATUS.INVALID_ARGUMENT);
-  if (optional(result) || isMissing) return result.value;
-  throw listFailure(result.status);
+/** Room for as many processes as the addon asks for. Only the pages that are written to take memory. */
+const entries = new Float64Array(1 + 2 * 65536);
+
+/**
+ * Adds one list, and returns its length: nothing where the driver has no such list. Throws if it fails, since the
+ * memory left out would look ownerless. Each entry covers all of a process's memory, so entries are never added up.
+ */
+function addList(
+  nvml: Nvml,
+  handle: Handle,
+  list: number,
+  byPid: Map<number, ProcessReading>,
+): number | undefined {
+  const status = nvml.processes(handle, list, entries);
+  if (status !== 0) {
+    optional({ status });
+    if (isUnsupported({ status })) return undefined;
+    if (list !== PROCESS_LISTS.compute && status === STATUS.INVALID_ARGUMENT) return undefined;
+    throw listFailure(status);
+  }
+  const count = entries[0]!;
+  for (let at = 1; at < 2 * count; at += 2) {
+    const pid = entries[at]!;
+    const usedBytes = entries[at + 1]!;
+    const known = byPid.get(pid);
+    if (usedBytes > (known?.usedBytes ?? -1)) byPid.set(pid, { pid, usedBytes });
+    else if (!known) byPid.set(pid, { pid });
+  }
+  return count;
 }
 
 export function readProcesses(
@@ -42,26 +62,14 @@ export function readProcesses(
 ): ProcessReading[] | undefined {
   const byPid = new Map<number, ProcessReading>();
   for (const handle of handles) {
-    const compute = askList(nvml, handle, 'Compute');
-    if (!compute) return undefined;
-    merge(byPid, compute);
-    if (watch?.areStillEmpty(compute)) continue;
-    const others = OTHER_LISTS.map((list) => askList(nvml, handle, list));
-    for (const pairs of others) if (pairs) merge(byPid, pairs);
-    if (others.every((pairs) => !pairs?.length)) watch?.wereEmpty();
+    if (addList(nvml, handle, PROCESS_LISTS.compute, byPid) === undefined) return undefined;
+    if (watch?.areStillEmpty(byPid)) continue;
+    const graphics = addList(nvml, handle, PROCESS_LISTS.graphics, byPid);
+    const mps = addList(nvml, handle, PROCESS_LISTS.mps, byPid);
+    if (!graphics && !mps) watch?.wereEmpty();
   }
   // WSL answers with an empty list whatever is running.
   return isWsl && byPid.size === 0 ? undefined : [...byPid.values()];
-}
-
-/** Each entry covers all of a process's memory, so entries are never added up. */
-function merge(byPid: Map<number, ProcessReading>, pairs: Float64Array): void {
-  for (let at = 0; at < pairs.length; at += 2) {
-    const pid = pairs[at]!;
-    const usedBytes = pairs[at + 1]!;
-    if (usedBytes > (byPid.get(pid)?.usedBytes ?? -1)) byPid.set(pid, { pid, usedBytes });
-    else if (!byPid.has(pid)) byPid.set(pid, { pid });
-  }
 }
 
 export function readProcessUtilization(

@@ -73,10 +73,10 @@ export function collectFamilies(metrics: Metric[], snapshot: Snapshot): Family[]
     const rows = rowsBySource.get(metric.source) ?? metric.source.rows(snapshot);
     rowsBySource.set(metric.source, rows);
     const series: MetricSeries[] = [];
-    for (const { subject, labels, device } of rows) {
-      const value = Number(metric.value(subject) ?? NaN);
+    rows.forEach(({ subject, labels, device }) => {
+      const value = +(metric.value(subject) ?? NaN);
       if (Number.isFinite(value)) series.push({ subject, labels, device, value });
-    }
+    });
     if (series.length > 0) families.push({ metric, series });
   }
   return families;
