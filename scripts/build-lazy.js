@@ -60,7 +60,8 @@ export const lazyUnicode = {
 export const leanPackages = {
   name: 'lean-packages',
   setup(bundler) {
-    const unused = /(prom-client.lib.(defaultMetrics|pushgateway|summary|cluster)|pino.lib.transport)\.js$/;
+    const unused =
+      /prom-client.lib.(defaultMetrics|pushgateway|summary|cluster|counter|gauge|histogram)\.js$|pino.lib.transport\.js$/;
     bundler.onLoad({ filter: unused }, () => ({ contents: '' }));
   },
 };

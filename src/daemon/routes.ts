@@ -9,17 +9,16 @@ import { recordRoutes } from './record-routes.ts';
 
 type RouteSource = PageSource & Pick<Pipeline, 'isReady' | 'briefSnapshot'>;
 
-/** Renders at most once per snapshot, however many ask. */
+/** Renders at most once per snapshot. The reply is kept on it: in a WeakMap, it would live on until a full collection. */
 function perSnapshot(
   take: () => Snapshot,
   render: (snapshot: Snapshot, url: URL) => Reply | Promise<Reply>,
 ): Route {
-  const replies = new WeakMap<Snapshot, Reply | Promise<Reply>>();
+  const reply = Symbol();
   return (url) => {
-    const snapshot = take();
-    const reply = replies.get(snapshot) ?? render(snapshot, url);
-    replies.set(snapshot, reply);
-    return reply;
+    const snapshot: Snapshot & { [reply]?: ReturnType<Route> } = take();
+    if (!snapshot[reply]) Object.defineProperty(snapshot, reply, { value: render(snapshot, url) });
+    return snapshot[reply]!;
   };
 }
 

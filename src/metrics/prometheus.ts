@@ -1,6 +1,7 @@
 import { type Metric, Registry } from 'prom-client';
 import type { Snapshot } from '../model/snapshot.ts';
 import { CATALOGUE } from './catalogue/index.ts';
+import { hasSameTexts } from './catalogue/labels.ts';
 import { collectFamilies, metricType, type Family, type Labels } from './catalogue/metric.ts';
 
 const METRICS = CATALOGUE.filter((metric) => !metric.otlpOnly);
@@ -37,10 +38,12 @@ async function update({ metric, series }: Family, before: Rendered, changed: num
   return { text, labels: series.map(({ labels }) => labels), values: series.map(({ value }) => value) };
 }
 
+const areEqual = (a: Labels, b: Labels): boolean => a === b || (hasSameTexts(a, b) && hasSameTexts(b, a));
+
 function changedSince({ labels, values }: Rendered, { series }: Family): number[] {
   const changed: number[] = [];
   series.forEach((one, at) => {
-    if (one.labels !== labels[at] || one.value !== values[at]) changed.push(at);
+    if (one.value !== values[at] || !areEqual(one.labels, labels[at]!)) changed.push(at);
   });
   return changed;
 }

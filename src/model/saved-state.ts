@@ -12,7 +12,7 @@ export interface SavedSeries {
   usedBytes: number;
   peakBytes: number;
   growth?: Growth;
-  /** Each tier's ring of lows and highs, as little-endian 32-bit floats in base64. */
+  /** Each tier's ring of lows and highs, as little-endian 32-bit floats in base64: whole, or as runs of equal buckets. */
   cells: string;
 }
 

@@ -2,11 +2,12 @@
 // ever. So it is read on libuv's threads, and on only two of the four: DNS and gzip need the others.
 import { open } from 'node:fs/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { monotonicSeconds } from '../system/clock.ts';
 
 const MAX_CONCURRENT = 2;
 const MAX_WAITING = 8192;
 const MAX_BYTES = 4096;
-const STUCK_AFTER_MS = 500;
+const STUCK_AFTER_SECONDS = 0.5;
 
 async function readHead(path: string): Promise<string> {
   const file = await open(path);
@@ -31,7 +32,7 @@ export class CommandLines {
 
   /** An answer can be expected at once. */
   get isBusy(): boolean {
-    return [...this.running.values()].some((since) => performance.now() - since < STUCK_AFTER_MS);
+    return [...this.running.values()].some((since) => monotonicSeconds() - since < STUCK_AFTER_SECONDS);
   }
 
   /** False if too many wait already. A file that cannot be read is answered as empty. */
@@ -50,7 +51,7 @@ export class CommandLines {
   private async work(): Promise<void> {
     process.on('exit', this.leaveStuckReads);
     for (let request; (request = this.waiting.shift());) {
-      this.running.set(request, performance.now());
+      this.running.set(request, monotonicSeconds());
       const commandLine = await readHead(request.path).catch(() => '');
       request.answer(commandLine);
       this.running.delete(request);
@@ -60,7 +61,8 @@ export class CommandLines {
 
   /** Node's exit waits for libuv's threads, and only death by a signal does not. */
   private readonly leaveStuckReads = (exitCode: number): void => {
-    if (![...this.running.values()].some((since) => performance.now() - since >= STUCK_AFTER_MS)) return;
+    if (![...this.running.values()].some((since) => monotonicSeconds() - since >= STUCK_AFTER_SECONDS))
+      return;
     // systemd counts SIGTERM as a clean stop, and SIGKILL as a failure.
     process.removeAllListeners('SIGTERM');
     if (exitCode === 0) process.kill(process.pid, 'SIGTERM');

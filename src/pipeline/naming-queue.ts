@@ -1,9 +1,10 @@
 // Holds a sample or a client's OOM for the moment that it takes to read new processes' command lines.
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { CommandLines } from '../owners/command-lines.ts';
+import { monotonicSeconds } from '../system/clock.ts';
 
 const POLL_MS = 2;
-const LONGEST_WAIT_MS = 1000;
+const LONGEST_WAIT_SECONDS = 1;
 
 interface Item {
   /** Starts the reads, and takes their answers when it is called again. */
@@ -24,14 +25,14 @@ export class NamingQueue {
 
   /** In order, and at once unless a read is under way. */
   add(item: Item): void {
-    if (this.items.push({ ...item, addedAt: performance.now() }) === 1) this.emptied = this.work();
+    if (this.items.push({ ...item, addedAt: monotonicSeconds() }) === 1) this.emptied = this.work();
   }
 
   private async work(): Promise<void> {
     for (let item; (item = this.items[0]); this.items.shift()) {
       item.name?.();
       if (this.commandLines.isBusy) {
-        while (this.commandLines.isBusy && performance.now() - item.addedAt < LONGEST_WAIT_MS)
+        while (this.commandLines.isBusy && monotonicSeconds() - item.addedAt < LONGEST_WAIT_SECONDS)
           await sleep(POLL_MS);
         item.name?.();
       }

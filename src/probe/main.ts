@@ -14,7 +14,7 @@ import { Sampler } from './sampler.ts';
 const COLLECT_EVERY_SAMPLES = 1000;
 const FIRST_COLLECTION = 30;
 /** The young generation cannot be set under 2 MiB, but what is emptied this early is mostly never touched. */
-const SCAVENGE_EVERY_SAMPLES = 7;
+const SCAVENGE_EVERY_SAMPLES = 4;
 /** Node and V8 clean up after themselves in tasks, which run only when the event loop does. */
 const YIELD_EVERY_TURNS = 32;
 

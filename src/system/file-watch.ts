@@ -2,6 +2,7 @@
 import { watch, type FSWatcher } from 'node:fs';
 import { dirname } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { monotonicSeconds } from './clock.ts';
 import { attempt } from './errors.ts';
 
 /** For a folder that is busy, or does not exist yet. */
@@ -28,8 +29,9 @@ export async function* watchFile<T>(
     const found = await look(path);
     if (signal.aborted) return onChange();
     yield found;
-    const nextLookAt = performance.now() + SHORTEST_WAIT_MS;
+    const waitedFrom = monotonicSeconds();
     if (watcher) await new Promise<void>((resolve) => setTimeout((wake = resolve), LONGEST_WAIT_MS).unref());
-    if (performance.now() < nextLookAt) await sleep(nextLookAt - performance.now());
+    const leftMs = SHORTEST_WAIT_MS - 1000 * (monotonicSeconds() - waitedFrom);
+    if (leftMs > 0) await sleep(leftMs);
   }
 }

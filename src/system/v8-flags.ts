@@ -18,6 +18,7 @@ export const PROBE_FLAGS = [
   ...NO_OPTIMISERS,
   '--single-threaded',
   '--v8-pool-size=1',
+  '--optimize-for-size',
   '--max-semi-space-size=1',
   '--no-memory-reducer',
   '--expose-gc',

@@ -1,5 +1,6 @@
 // 24 hours of one series at falling resolution, in a fixed 11 KiB. Values are 32-bit floats:
 // exact for whole MiB, and otherwise within one part in 16 million.
+import { restoreCells, saveCells } from './saved-cells.ts';
 
 /** Bucket width in seconds, and bucket count. Saved state depends on them. */
 export const TIERS = [
@@ -101,13 +102,11 @@ export class History {
   }
 
   save(): string {
-    return Buffer.from(this.cells.buffer).toString('base64');
+    return saveCells(this.cells);
   }
 
   restore(cells: string, lastTime: number): void {
-    const bytes = Buffer.from(cells, 'base64');
-    if (bytes.length !== this.cells.byteLength) throw new Error('a series has the wrong size');
-    bytes.copy(new Uint8Array(this.cells.buffer));
+    restoreCells(cells, this.cells);
     for (const tier of this.tiers) tier.newest = Math.floor(lastTime / tier.step);
   }
 

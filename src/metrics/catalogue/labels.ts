@@ -27,7 +27,8 @@ export function labelsOf({ gpu, uuid, mig }: DeviceRef, owner?: Owner): Labels {
   return owner ? ownerLabels(labels, owner) : labels;
 }
 
-function isSame(a: Texts, b: Texts): boolean {
+/** As far as the names of the first go. */
+export function hasSameTexts(a: Texts, b: Texts): boolean {
   for (const name in a) if (a[name] !== b[name]) return false;
   return true;
 }
@@ -58,7 +59,13 @@ export class LabelCache {
       own.round = this.round;
     }
     const known = own.made[own.count++];
-    if (known && known.gpu === gpu && known.uuid === uuid && known.mig === mig && isSame(extra, known.extra))
+    if (
+      known &&
+      known.gpu === gpu &&
+      known.uuid === uuid &&
+      known.mig === mig &&
+      hasSameTexts(extra, known.extra)
+    )
       return known.labels;
     const labels = addLabels({}, { gpu, uuid, mig });
     addLabels(owner ? ownerLabels(labels, owner) : labels, extra);
