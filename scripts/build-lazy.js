@@ -1,7 +1,7 @@
 // esbuild plugins that put off work which an import would do at every start.
 // Each figure is a daemon's private memory at its first scrape, on Node 26.
 import { isBuiltin } from 'node:module';
-import { relative } from 'node:path';
+import { join, relative } from 'node:path';
 import { ROOT } from './build-addon.js';
 
 /**
@@ -63,5 +63,25 @@ export const leanPackages = {
     const unused =
       /prom-client.lib.(defaultMetrics|pushgateway|summary|cluster|counter|gauge|histogram)\.js$|pino.lib.transport\.js$/;
     bundler.onLoad({ filter: unused }, () => ({ contents: '' }));
+  },
+};
+
+/**
+ * esbuild makes a chunk for each set of entries that share some code, and Node takes 11 KiB for each. Here every
+ * entry shares the pipeline, which most commands load anyway, so a daemon loads half as many. This saves 0.5 MiB.
+ * @type {import('esbuild').Plugin}
+ */
+export const fewerChunks = {
+  name: 'fewer-chunks',
+  setup(bundler) {
+    bundler.onResolve({ filter: /^\..*\.ts$/ }, ({ path, kind, resolveDir }) =>
+      kind === 'dynamic-import'
+        ? { path: relative(ROOT, join(resolveDir, path)), namespace: 'entry' }
+        : undefined,
+    );
+    bundler.onLoad({ filter: /./, namespace: 'entry' }, ({ path }) => ({
+      contents: `import './src/pipeline/pipeline.ts'; export * from ${JSON.stringify(`./${path}`)};`,
+      resolveDir: ROOT,
+    }));
   },
 };

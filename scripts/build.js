@@ -13,7 +13,7 @@ import {
 import { join } from 'node:path';
 import { build } from 'esbuild';
 import { ADDON_PATH, buildAddon, HEADERS, ROOT } from './build-addon.js';
-import { lazyBuiltins, lazyUnicode, leanPackages } from './build-lazy.js';
+import { lazyBuiltins, lazyUnicode, leanPackages, fewerChunks } from './build-lazy.js';
 import { buildReportAssets } from './build-report.js';
 import { LAUNCHER } from './launcher.js';
 
@@ -86,7 +86,7 @@ async function bundle() {
     format: 'esm',
     // Bundled CommonJS packages require Node's own modules.
     banner: { js: 'const require = process.getBuiltinModule;' },
-    plugins: [distBeside('import.meta.url'), lazyBuiltins, lazyUnicode, leanPackages],
+    plugins: [distBeside('import.meta.url'), lazyBuiltins, lazyUnicode, leanPackages, fewerChunks],
   });
   // CommonJS, since the loader of ES modules alone takes half a MiB.
   const probe = await build({

@@ -14,8 +14,13 @@ export const isMapping = (value: unknown): value is Record<string, unknown> =>
 export const snakeCase = (key: string): string =>
   key.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`);
 
+/** They are few, and spelling them was most of the cost of a reply. */
+const publicKeys = new Map<string, string>();
+const publicKey = (key: string): string =>
+  publicKeys.get(key) ?? publicKeys.set(key, snakeCase(key)).get(key)!;
+
 export function toPublicFields(value: object): object {
-  return renameKeys(value, snakeCase) as object;
+  return renameKeys(value, publicKey) as object;
 }
 
 export function toPublicJson(value: object, indent?: number): string {

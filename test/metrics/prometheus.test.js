@@ -66,6 +66,30 @@ test('any process name stays one label value', async () => {
   await fc.assert(fc.asyncProperty(fc.string({ unit: letter }), keepsName), { seed: 1 });
 });
 
+test('a scrape is the same whatever was scraped before it, or at the same time', async () => {
+  const owners = ['a', 'b', 'c\n'].map((name) => ({ name }));
+  const process = fc.record({
+    pid: fc.integer({ min: 1, max: 4 }),
+    name: fc.constantFrom('train.py', 'serve.py'),
+    owner: fc.constantFrom(...owners),
+    usedBytes: fc.constantFrom(undefined, 0, 1, 2 ** 40),
+  });
+  const alert = fc.record({ alert: fc.constant('leak'), owner: fc.constantFrom(undefined, ...owners) });
+  const node = fc.record({ processes: fc.array(process), alerts: fc.array(alert, { maxLength: 3 }) });
+  const isSame = async (nodes, overlap) => {
+    const snapshots = nodes.map(({ processes, alerts }) => {
+      const snapshot = fullSnapshot();
+      const device = Object.assign(snapshot.devices[0], { processes });
+      return { ...snapshot, alerts: alerts.map((one) => ({ ...one, device })) };
+    });
+    const texts = [];
+    for (const snapshot of snapshots) texts.push(overlap ? render(snapshot) : await render(snapshot));
+    const fresh = snapshots.map((snapshot) => createPrometheusRenderer().render(snapshot));
+    assert.deepEqual(await Promise.all(texts), await Promise.all(fresh));
+  };
+  await fc.assert(fc.asyncProperty(fc.array(node, { maxLength: 5 }), fc.boolean(), isSame), { seed: 1 });
+});
+
 test('promtool finds nothing in a full snapshot or in the demo', needsProgram('promtool'), async (t) => {
   const daemon = await startDaemon(t, { backend: 'demo' });
   const demo = await daemon.until((metrics) => assert.ok(metrics.all('gpumem_process_memory_used_bytes')[0]));

@@ -102,7 +102,7 @@ describe('faults of the probe', { concurrency: 3 }, () => {
     for (const name of ['build', 'node_modules']) symlinkSync(join(ROOT, name), join(copy, name));
     const probe = join(copy, 'dist', 'probe.cjs');
     renameSync(probe, `${probe}.kept`);
-    writeFileSync(probe, String.raw`(await import('node:fs')).writeSync(3, '{"sam\0\nnull\n');`);
+    writeFileSync(probe, String.raw`require('node:fs').writeSync(3, '{"sam\0\nnull\n');`);
     const node = await startNode(t, {}, {}, { bin: join(copy, 'dist', 'gpumem.js') });
     await node.untilValue('gpumem_backend_up', 0);
     renameSync(`${probe}.kept`, probe);

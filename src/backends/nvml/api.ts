@@ -4,7 +4,7 @@ import type { KernelGpus } from './kernel-gpus.ts';
 
 export type Handle = { readonly opaque: 'device' };
 export type EventSet = { readonly opaque: 'events' };
-export const PROCESS_LISTS = { compute: 0, graphics: 1, mps: 2 };
+export const PROCESS_LISTS = { Compute: 0, Graphics: 1, MPSCompute: 2 };
 
 /** `value` is there only when `status` is 0. */
 export interface Result<Value = never> {

@@ -41,7 +41,7 @@ function addList(
   if (status !== 0) {
     optional({ status });
     if (isUnsupported({ status })) return undefined;
-    if (list !== PROCESS_LISTS.compute && status === STATUS.INVALID_ARGUMENT) return undefined;
+    if (list !== PROCESS_LISTS.Compute && status === STATUS.INVALID_ARGUMENT) return undefined;
     throw listFailure(status);
   }
   const count = entries[0]!;
@@ -62,10 +62,10 @@ export function readProcesses(
 ): ProcessReading[] | undefined {
   const byPid = new Map<number, ProcessReading>();
   for (const handle of handles) {
-    if (addList(nvml, handle, PROCESS_LISTS.compute, byPid) === undefined) return undefined;
+    if (addList(nvml, handle, PROCESS_LISTS.Compute, byPid) === undefined) return undefined;
     if (watch?.areStillEmpty(byPid)) continue;
-    const graphics = addList(nvml, handle, PROCESS_LISTS.graphics, byPid);
-    const mps = addList(nvml, handle, PROCESS_LISTS.mps, byPid);
+    const graphics = addList(nvml, handle, PROCESS_LISTS.Graphics, byPid);
+    const mps = addList(nvml, handle, PROCESS_LISTS.MPSCompute, byPid);
     if (!graphics && !mps) watch?.wereEmpty();
   }
   // WSL answers with an empty list whatever is running.
