@@ -10,6 +10,8 @@ import { watchFile } from '../system/file-watch.ts';
 
 /** A file that is rewritten in place is empty or half there for a moment. */
 const SETTLE_MS = 1000;
+/** For a change that the kernel does not report. Unlike a pause, a new policy keeps nobody waiting. */
+const LOOK_EVERY_MS = 20_000;
 /** A pipe can be read only once. */
 const NOT_A_FILE = 'not a file';
 
@@ -39,7 +41,7 @@ export class ConfigReload {
   }
 
   async follow(signal: AbortSignal): Promise<void> {
-    for await (const version of watchFile(this.path, versionOf, signal)) {
+    for await (const version of watchFile(this.path, versionOf, signal, LOOK_EVERY_MS)) {
       if (version === this.readVersion || version === NOT_A_FILE) continue;
       await sleep(SETTLE_MS);
       if (version === (await versionOf(this.path)) && version !== this.readVersion) await this.reload(false);

@@ -5,7 +5,7 @@ import type { Log } from '../model/log.ts';
 import type { BackendHealth } from '../model/snapshot.ts';
 import type { Pipeline } from '../pipeline/pipeline.ts';
 
-const LONGEST_TICK_SECONDS = 5;
+const LONGEST_TICK_SECONDS = 15;
 const TICKS_PER_LIMIT = 20;
 
 /** Host memory can always be read, so it counts only where it is all that is asked for. */

@@ -62,7 +62,7 @@ export function createPrometheusRenderer(): {
       rendered.set(family.metric, isSame ? before : await update(family, before, changed));
     }
     last = rendered;
-    return `${Array.from(rendered.values(), ({ text }) => text).join('\n\n')}\n`;
+    return Array.from(rendered.values(), ({ text }) => `${text}\n`).join('\n');
   }
   return { contentType: Registry.PROMETHEUS_CONTENT_TYPE, render };
 }

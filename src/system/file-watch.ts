@@ -7,14 +7,16 @@ import { attempt } from './errors.ts';
 
 /** For a folder that is busy, or does not exist yet. */
 const SHORTEST_WAIT_MS = 250;
-/** The kernel reports no change that is made on another host, behind a link or under a new mount. */
-const LONGEST_WAIT_MS = 5000;
 
-/** Yields what `look` finds: at once, and then whenever the file may have changed. */
+/**
+ * Yields what `look` finds: at once, whenever the file may have changed, and after `longestWaitMs`. The kernel
+ * reports no change that is made on another host, behind a link or under a new mount.
+ */
 export async function* watchFile<T>(
   path: string,
   look: (path: string) => Promise<T>,
   signal: AbortSignal,
+  longestWaitMs = 5000,
 ): AsyncGenerator<T> {
   let watcher: FSWatcher | undefined;
   let wake: (() => void) | undefined;
@@ -30,7 +32,7 @@ export async function* watchFile<T>(
     if (signal.aborted) return onChange();
     yield found;
     const waitedFrom = monotonicSeconds();
-    if (watcher) await new Promise<void>((resolve) => setTimeout((wake = resolve), LONGEST_WAIT_MS).unref());
+    if (watcher) await new Promise<void>((resolve) => setTimeout((wake = resolve), longestWaitMs).unref());
     const leftMs = SHORTEST_WAIT_MS - 1000 * (monotonicSeconds() - waitedFrom);
     if (leftMs > 0) await sleep(leftMs);
   }

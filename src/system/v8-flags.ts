@@ -4,6 +4,7 @@
 import { getHeapStatistics, setFlagsFromString } from 'node:v8';
 import { optionalAddon } from './addon.ts';
 
+const START_MS = 2000;
 const TRIM_EVERY_MS = 30_000;
 /** Only dozens of busy GPUs need such a heap. */
 const LARGE_HEAP_BYTES = 64 * 2 ** 20;
@@ -22,16 +23,23 @@ export const PROBE_FLAGS = [
   '--max-semi-space-size=1',
   '--no-memory-reducer',
   '--expose-gc',
+  // The start-up snapshot of the image's Node saves 70 ms, and keeps 1 MiB for good.
+  ...(process.versions.node.startsWith('26.') ? ['--no-node-snapshot'] : []),
 ];
 
-/** A steady trickle of garbage grows the young generation: by 6 MiB in a daemon's first two minutes. */
+/**
+ * A steady trickle of garbage grows the young generation: by 6 MiB in a daemon's first two minutes. And what the
+ * baseline compiler makes of code that runs only at the start is kept for good: 0.6 MiB.
+ */
 export function keepHeapSmall(): void {
-  setFlagsFromString('--semi-space-growth-factor=1');
+  for (const flag of ['--semi-space-growth-factor=1', '--no-sparkplug']) setFlagsFromString(flag);
+  setTimeout(() => setFlagsFromString('--sparkplug'), START_MS).unref();
 }
 
 /** For a command that works through a file. The first saves 30% of the CPU time, and the second 45 MiB. */
 export function letHeapGrow(): void {
-  for (const flag of ['--semi-space-growth-factor=2', '--heap-growing-percent=60']) setFlagsFromString(flag);
+  for (const flag of ['--semi-space-growth-factor=2', '--heap-growing-percent=60', '--sparkplug'])
+    setFlagsFromString(flag);
 }
 
 /** For the daemon. Optimising for size saves 9 MiB, and trimming malloc's heap 1.5 MiB. */
