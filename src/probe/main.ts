@@ -13,8 +13,8 @@ import { Sampler } from './sampler.ts';
 /** Left to itself, V8 lets hours of garbage double the probe's memory before its first full collection. */
 const COLLECT_EVERY_SAMPLES = 1000;
 const FIRST_COLLECTION = 30;
-/** The young generation cannot be set under 2 MiB, but what is emptied this early is mostly never touched. */
-const SCAVENGE_EVERY_SAMPLES = 4;
+/** After Node 20, a young generation that is left to fill takes 1 MiB more than one that is emptied this often. */
+const SCAVENGE_EVERY_SAMPLES = process.versions.node.startsWith('20.') ? Infinity : 4;
 /** Node and V8 clean up after themselves in tasks, which run only when the event loop does. */
 const YIELD_EVERY_TURNS = 32;
 

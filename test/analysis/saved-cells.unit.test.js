@@ -13,7 +13,7 @@ const base64 = (numbers) => Buffer.from(numbers.buffer).toString('base64');
 
 test('any cells come back as they were, and are never longer than written in full', () => {
   const value = fc.constantFrom(NaN, 0, 1, 2 ** 36);
-  const runs = fc.array(fc.tuple(fc.constantFrom(1, 1, 2, 50), value, value), { minLength: 1 });
+  const runs = fc.array(fc.tuple(fc.constantFrom(1, 1, 2, 31, 32, 33, 100), value, value), { minLength: 1 });
   const property = fc.property(runs, (all) => {
     const cells = Float32Array.from(all.flatMap(([count, ...pair]) => Array(count).fill(pair).flat()));
     const text = saveCells(cells);

@@ -4,8 +4,15 @@
 /** Begins triples of 32 bits: a count of equal buckets, their low and their high. Other text has every cell. */
 const RUNS = 'runs:';
 
-const toBase64 = ({ buffer, byteOffset, byteLength }: Int32Array): string =>
-  Buffer.from(buffer, byteOffset, byteLength).toString('base64');
+/** So many cells are compared in one native call: one by one, they were a third of a save. */
+const BLOCK = 64;
+
+const bytesOf = ({ buffer, byteOffset, byteLength }: Int32Array): Buffer =>
+  Buffer.from(buffer, byteOffset, byteLength);
+
+/** Whether each bucket of the block at that cell equals the one before it. */
+const repeatsBefore = (bytes: Buffer, at: number): boolean =>
+  bytes.compare(bytes, 4 * at, 4 * (at + BLOCK), 4 * (at - 2), 4 * (at - 2 + BLOCK)) === 0;
 
 /** As integers, so that an empty bucket's NaN equals the next. */
 const bitsOf = (cells: Float32Array): Int32Array =>
@@ -13,16 +20,18 @@ const bitsOf = (cells: Float32Array): Int32Array =>
 
 export function saveCells(cells: Float32Array): string {
   const bits = bitsOf(cells);
+  const bytes = bytesOf(bits);
   const { length } = bits;
   const runs: number[] = [];
   for (let from = 0, to = 0; from < length; from = to) {
     const low = bits[from]!;
     const high = bits[from + 1]!;
-    do to += 2;
-    while (to < length && bits[to] === low && bits[to + 1] === high);
-    if (runs.push((to - from) / 2, low, high) > length / 2) return toBase64(bits);
+    to += 2;
+    while (bits[to + BLOCK - 2] === low && repeatsBefore(bytes, to)) to += BLOCK;
+    while (bits[to] === low && bits[to + 1] === high) to += 2;
+    if (runs.push((to - from) / 2, low, high) > length / 2) return bytes.toString('base64');
   }
-  return RUNS + toBase64(Int32Array.from(runs));
+  return RUNS + bytesOf(Int32Array.from(runs)).toString('base64');
 }
 
 export function restoreCells(text: string, cells: Float32Array): void {
