@@ -6,7 +6,7 @@ import { ROOT } from './build-addon.js';
 
 /**
  * An `import` of one of Node's modules runs all its lazy getters: node:http alone then loads a whole HTTP client.
- * So does esbuild's copy of an object's own properties, which is why they are only inherited here. This saves 5 MiB.
+ * This saves 4 MiB. esbuild's copy of an object's own properties runs some too, so here they are only inherited.
  * @type {import('esbuild').Plugin}
  */
 export const lazyBuiltins = {
@@ -53,8 +53,8 @@ export const lazyUnicode = {
 };
 
 /**
- * These packages load parts that gpumem never calls, and through them OpenTelemetry's API, node:https and worker
- * threads. Leaving them out saves 2 MiB.
+ * These packages load parts that gpumem never calls, and through them OpenTelemetry's API and node:https.
+ * Leaving them out saves 2 MiB.
  * @type {import('esbuild').Plugin}
  */
 export const leanPackages = {

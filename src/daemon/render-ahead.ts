@@ -1,5 +1,5 @@
 // Prometheus scrapes at a steady pace, so the reply can be made as soon as the last sample before it is in.
-// A scrape then takes a third of the time. It is the same reply, from the same snapshot.
+// A scrape then takes less than half the time. It is the same reply, from the same snapshot.
 import { SNAPSHOT_LIFE_SECONDS, type Pipeline } from '../pipeline/pipeline.ts';
 import { compress, type Route } from '../server/reply.ts';
 import { monotonicSeconds } from '../system/clock.ts';

@@ -14,7 +14,7 @@ export const isMapping = (value: unknown): value is Record<string, unknown> =>
 export const snakeCase = (key: string): string =>
   key.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`);
 
-/** They are few, and spelling them was most of the cost of a reply. */
+/** They are few, and each comes thousands of times in a reply or a save. */
 const publicKeys = new Map<string, string>();
 const publicKey = (key: string): string =>
   publicKeys.get(key) ?? publicKeys.set(key, snakeCase(key)).get(key)!;

@@ -1,10 +1,10 @@
-// A history's cells as text. Most series are level for hours, and written out in full they made a save cost as much
+// A history's cells as text. Most series are level for hours, and written out in full they would make a save cost as much
 // CPU as ten seconds of sampling.
 
 /** Begins triples of 32 bits: a count of equal buckets, their low and their high. Other text has every cell. */
 const RUNS = 'runs:';
 
-/** So many cells are compared in one native call: one by one, they were a third of a save. */
+/** So many cells are compared in one native call: one by one, they are slow without the optimiser. */
 const BLOCK = 64;
 
 const bytesOf = ({ buffer, byteOffset, byteLength }: Int32Array): Buffer =>
