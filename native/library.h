@@ -19,7 +19,8 @@ class Library {
     if (handle_ == nullptr) throw Napi::Error::New(env, dlerror());
   }
 
-  // Null where this version of the library lacks the symbol. That must be a literal: it is remembered by its address.
+  // Null where this version of the library lacks the symbol. That must be a literal: it is remembered by its
+  // address.
   template <typename Signature>
   Signature* Find(const char* symbol) {
     for (const auto& [known, address] : found_)

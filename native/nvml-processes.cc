@@ -17,7 +17,8 @@ struct ProcessCall {
   size_t entry_size;
 };
 
-#define GENERATIONS(name) {name, name "_v2", name "_v3"}
+#define GENERATIONS(name) \
+  { name, name "_v2", name "_v3" }
 // In the order of PROCESS_LISTS in src/backends/nvml/api.ts.
 constexpr const char* kListCalls[][3] = {GENERATIONS("nvmlDeviceGetComputeRunningProcesses"),
                                          GENERATIONS("nvmlDeviceGetGraphicsRunningProcesses"),
@@ -40,8 +41,8 @@ ProcessCall FindProcessCall(size_t list) {
 
 }  // namespace
 
-// Fills the caller's array with the count, then pid, bytes, pid, bytes... A call can take milliseconds, so none is
-// spent on asking for the size.
+// Fills the caller's array with the count, then pid, bytes, pid, bytes... A call can take milliseconds, so
+// none is spent on asking for the size.
 Napi::Value Processes(Info info) {
   static size_t capacity = 1024;
   static std::vector<char> buffer;
