@@ -7,14 +7,10 @@ import { descriptorsOf } from '../backends/index.ts';
 import { toProblem } from '../model/problem.ts';
 import { mapTrackerFile, CallTracker } from './call-tracker.ts';
 import { monotonicSeconds } from '../system/clock.ts';
+import { collectIfDue } from './garbage.ts';
 import { CARD_PREFIX, CHANNEL_FD, TASK_VARIABLE, type ProbeMessage, type ProbeTask } from './protocol.ts';
 import { Sampler } from './sampler.ts';
 
-/** Left to itself, V8 lets hours of garbage double the probe's memory before its first full collection. */
-const COLLECT_EVERY_SAMPLES = 1000;
-const FIRST_COLLECTION = 30;
-/** After Node 20, a young generation that is left to fill takes 1 MiB more than one that is emptied this often. */
-const SCAVENGE_EVERY_SAMPLES = process.versions.node.startsWith('20.') ? Infinity : 4;
 /** Node and V8 clean up after themselves in tasks, which run only when the event loop does. */
 const YIELD_EVERY_TURNS = 32;
 
@@ -55,13 +51,6 @@ function fail(error: unknown): never {
   exit(1);
 }
 
-function collectIfDue(): void {
-  if (samples % COLLECT_EVERY_SAMPLES === FIRST_COLLECTION) {
-    globalThis.gc?.({ type: 'major', flavor: 'last-resort' });
-    addon?.trimHeap();
-  } else if (samples % SCAVENGE_EVERY_SAMPLES === 0) globalThis.gc?.({ type: 'minor' });
-}
-
 /** Outside the event loop, which saves a sixth of the probe's CPU. */
 function blockUntil(time: number): void {
   if (addon?.awaitTermination(time)) exit(0);
@@ -80,8 +69,7 @@ async function sampleForever(sampler: Sampler): Promise<never> {
     if (isSample) {
       send({ sample: sampler.sample() });
       tracker.sampled();
-      samples++;
-      collectIfDue();
+      collectIfDue(++samples);
       nextSampleTick = (Math.floor(tick / ticksPerSample) + 1) * ticksPerSample;
     } else sampler.readPeaks();
     tick = Math.max(tick + 1, comingTick());

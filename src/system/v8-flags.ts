@@ -14,7 +14,7 @@ const NO_OPTIMISERS = ['--no-turbofan', '--no-maglev'];
 /** For so small a heap, waking the collector's helper threads costs 3 to 5% of all CPU time. */
 const NO_HELPERS = ['--no-parallel-scavenge', '--no-concurrent-array-buffer-sweeping'];
 
-/** The probe caps its young generation and collects its own garbage, or it would double in half a day. */
+/** The probe caps its young generation, and collects its own garbage. */
 export const PROBE_FLAGS = [
   ...NO_OPTIMISERS,
   '--single-threaded',

@@ -23,6 +23,7 @@ const PARTS = {
     parent: existsSync('/dev/shm') ? '/dev/shm' : tmpdir(),
   }),
   faults: ({ minutes }) => ({ limitSeconds: 60 * minutes + 600, parent: tmpdir() }),
+  probe: ({ hours }) => ({ limitSeconds: 120 + 60 * hours, parent: tmpdir() }),
   kills: ({ kills }) => ({ limitSeconds: 120 + 20 * kills, parent: tmpdir() }),
 };
 
