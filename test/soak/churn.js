@@ -1,4 +1,5 @@
 // Days of short jobs through the daemon's own pipeline and routes. The clock, the probe and the socket are made up.
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { Pipeline } from '../../src/pipeline/pipeline.ts';
 import { createRoutes } from '../../src/daemon/routes.ts';
 import { parseMessage } from '../../src/server/clients/messages.ts';
@@ -34,6 +35,12 @@ function takeClocks() {
   Date.now = () => wall + 1000 * seconds;
   process.uptime = () => uptime + seconds;
   return (now) => (seconds = now);
+}
+
+/** Reads from an earlier second look stuck by the made-up clock, so the pipeline itself would not wait for them. */
+async function finishReads({ naming }) {
+  await naming.emptied;
+  while (naming.commandLines.running.size > 0) await nextTurn();
 }
 
 function sampleOf(live) {
@@ -123,11 +130,13 @@ export async function run(t, { hours, pids, seed }) {
       live.push({ ...jobs.start(), card, endsAt, usedBytes: Math.ceil(random() * 5 * 1024) * MiB });
     }
 
+    const isMeasured = now % (seconds / MEASUREMENTS) === 0;
+    const awaitsNames = isMeasured || now % AWAIT_NAMES_EVERY_SECONDS === 0;
+    if (awaitsNames) await finishReads(pipeline);
     // As its probe and its timer would.
     pipeline.supervisors[0].onSample(sampleOf(live));
     if (now % 60 === 0) pipeline.expire();
-    const isMeasured = now % (seconds / MEASUREMENTS) === 0;
-    if (isMeasured || now % AWAIT_NAMES_EVERY_SECONDS === 0) await pipeline.naming.emptied;
+    if (awaitsNames) await pipeline.naming.emptied;
 
     if (now % SCRAPE_EVERY_SECONDS === 0) noteHunts(hunts.metrics, await scrape());
     if (now % VIEW_EVERY_SECONDS === 0) {
