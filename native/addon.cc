@@ -7,6 +7,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <cstdint>
+
 #include "nvml.h"
 #include "process.h"
 #include "rocm.h"
@@ -21,8 +23,11 @@ void DieWithParent(const Napi::CallbackInfo&) { prctl(PR_SET_PDEATHSIG, SIGKILL)
 Napi::Value Fingerprint(const Napi::CallbackInfo& call) {
   struct stat file;
   if (stat(call[0].ToString().Utf8Value().c_str(), &file) != 0) return call.Env().Undefined();
-  const double changed_at = file.st_ctim.tv_sec * 1e3 + file.st_ctim.tv_nsec / 1e6;
-  return Napi::Number::New(call.Env(), file.st_ino + file.st_nlink + changed_at);
+  // In a plain sum, a lower inode could make up for a later time.
+  constexpr uint64_t kMultiplier = 0x9e3779b97f4a7c15;
+  const uint64_t changed_at = file.st_ctim.tv_sec * uint64_t{1'000'000'000} + file.st_ctim.tv_nsec;
+  const uint64_t hash = (file.st_ino * kMultiplier + file.st_nlink) * kMultiplier + changed_at;
+  return Napi::Number::New(call.Env(), static_cast<double>(hash % (uint64_t{1} << 53)));
 }
 
 Napi::Value CreateMemoryFile(const Napi::CallbackInfo& call) {

@@ -31,7 +31,7 @@ interface Addon {
     page: Float64Array,
     plan: Ticks & { budgetSeconds: number },
   ): number;
-  /** The sum of a file's inode, its count of links and the time of its last change. */
+  /** A hash of a file's inode, its count of links and the time of its last change. */
   fingerprint(path: string): number | undefined;
   /** Gives the kernel back what malloc has kept. */
   trimHeap(): void;
