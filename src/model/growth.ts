@@ -3,6 +3,8 @@ export interface Growth {
   bytesPerSecond: number;
   since: number;
   grewBytes: number;
+  /** Where `grewBytes` is not of this moment: the time up to which it counts. */
+  until?: number;
   /** Where the process counts its steps. */
   bytesPerStep?: number;
   /** Called from outside for filling the device, while it could still be a warm-up. A finding, and never a page. */

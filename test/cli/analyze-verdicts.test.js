@@ -122,3 +122,9 @@ test('a leak on the record of any bundle is a finding, and is not too short to j
   const text = analysisText(bundle('leak'), 1620, (_, words) => words);
   assert.ok(text.includes('The daemon recorded a leak') && !text.includes('Too short'));
 });
+
+test('a straight line has one rate in every alert', () => {
+  const header = 'memory.used [MiB], memory.total [MiB]';
+  const text = say(log(header, 60, (at) => [`${8000 + 180 * at}, 24564`]));
+  assert.deepEqual(text.match(/(?<=\()\d+ MiB\/min/g), ['180 MiB/min', '180 MiB/min'], text);
+});

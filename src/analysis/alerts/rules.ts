@@ -49,7 +49,7 @@ export function leakEvidence(cause: LeakCause, situation: Situation): Evidence {
     capacityBytes,
     grewBytes: Math.round(growth.grewBytes),
     grewSince: clock.toWall(growth.since),
-    grewSeconds: clock.now - growth.since,
+    grewSeconds: (growth.until ?? clock.now) - growth.since,
     growthBytesPerSecond: growth.bytesPerSecond,
     bytesPerStep: growth.bytesPerStep,
     warmingUp: growth.isWarmingUp,

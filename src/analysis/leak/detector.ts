@@ -126,6 +126,7 @@ export class LeakDetector {
         Math.max(rise.gainBytes, gainSince(rise.from, bytesPerSecond * seconds)) +
         // The last point is a bucket's floor, and so a bucket old.
         Math.min(Math.max(0, series.usedBytes - points.bytes(points.last)), bytesPerSecond * step),
+      until: points.time(points.last) + step,
     };
     this.step = step;
     this.restlessTop = -Infinity;
@@ -174,6 +175,7 @@ export class LeakDetector {
       bytesPerSecond: latest > 2 * steady ? latest : steady,
       since,
       grewBytes: Math.max(grewBytes, isInReach ? gainSince(from, expectedBytes) : expectedBytes),
+      until: points.time(last),
     };
   }
 }

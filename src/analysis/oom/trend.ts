@@ -24,11 +24,12 @@ const LOAD_SECONDS = 10 * 60;
 const ONE_STEP = { seconds: 15, afterSeconds: 60 };
 export const JUST_BEFORE_SECONDS = 120;
 
-export function risingBy({ grewBytes, bytesPerSecond, bytesPerStep, since }: Growth, now: number): Evidence {
+export function risingBy(growth: Growth, now: number): Evidence {
+  const { grewBytes, bytesPerSecond, bytesPerStep, since, until = now } = growth;
   return {
     trend: 'rising',
     grewBytes: Math.round(grewBytes),
-    grewSeconds: now - since,
+    grewSeconds: until - since,
     growthBytesPerSecond: bytesPerSecond,
     bytesPerStep,
   };
