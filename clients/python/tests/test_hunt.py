@@ -86,6 +86,13 @@ def test_the_switch_keeps_lines_and_names_out(model, history, monkeypatch):
     assert (history.calls, site.file, site.holder) == ([], None, None)
 
 
+def test_a_dict_of_lists_is_not_called_a_list():
+    kept = {name: [] for name in "abc"}
+    [found] = gpumem.find_leaks(lambda: [one.append(X + 1) for one in kept.values()] and None)
+    assert found.holder.endswith("kept")
+    assert found.holder_is == "a dict that holds a list of 20 tensors"
+
+
 def test_find_leaks_names_the_line_and_leaves_no_mode_behind():
     def make_step():
         net, kept = nn.Linear(64, 64), []

@@ -3,28 +3,34 @@
 from collections import deque
 
 from .._devices.base import HOST
-from .._paths import CACHE
+from .._paths import CACHE, Path
 from .holders import Holder
 
 _NO_GRAD = "or use torch.no_grad() where nothing is trained"
 
 
-def _kind(holder: Holder) -> str:
-    kind = holder.path.kind
+def _kind(path: Path) -> str:
+    kind = path.kind
     plain = next((one for one in (list, dict, deque, set, tuple) if issubclass(kind, one)), kind)
     return "cache" if kind is CACHE else plain.__name__
 
 
-def describe(holder: Holder) -> str:
+def _describe_one(holder: Holder) -> str:
     if holder.is_tensor:
         return "a tensor" if holder.keeps_graph else "a tensor that grows"
     if holder.path.length is None:
-        return f"an object of the class {_kind(holder)}"
-    return f"a {_kind(holder)} of {holder.path.length:,} {'tensors' if holder.holds_tensors else 'items'}"
+        return f"an object of the class {_kind(holder.path)}"
+    things = "tensors" if holder.holds_tensors else "items"
+    return f"a {_kind(holder.path)} of {holder.path.length:,} {things}"
+
+
+def describe(holder: Holder) -> str:
+    one = _describe_one(holder)
+    return f"a {_kind(holder.container)} that holds {one}" if holder.container else one
 
 
 def cure(holder: Holder, device: str) -> str:
-    kind, on_host = _kind(holder), device == HOST
+    kind, on_host = _kind(holder.path), device == HOST
     if holder.name.endswith("_hooks"):
         return "register the hook once, or call remove() on its handle"
     if holder.keeps_graph and holder.is_tensor:

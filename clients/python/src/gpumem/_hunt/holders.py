@@ -28,6 +28,8 @@ class Target(NamedTuple):
 class Holder(NamedTuple):
     name: str
     path: Path
+    #: What `name` stands for, where that holds `path` and others like it.
+    container: Path | None
     is_tensor: bool
     holds_tensors: bool
     keeps_graph: bool
@@ -141,9 +143,11 @@ class _HolderSearch:
         if (is_tensor := path is met.path) and met.node:
             met = self._carrier(met)
             path = met.path
+        name = path.name(any_of=forks)
         return Holder(
-            name=path.name(any_of=forks).removesuffix("[*]"),
+            name=name.removesuffix("[*]"),
             path=path,
+            container=path.parent if name.endswith("[*]") else None,
             is_tensor=is_tensor,
             holds_tensors=all(hit.tensor.path.parent is path for hit in hits),
             keeps_graph=2 * sum(hit.tensor.node is not None for hit in hits) > len(hits),
