@@ -1,6 +1,7 @@
 """`python -m gpumem` must be `python`, as far as the program can tell."""
 
 import json
+import signal
 
 import pytest
 
@@ -93,3 +94,27 @@ def test_even_the_shortest_program_reports(daemon, flags):
 def test_a_summary_says_that_the_program_failed(tmp_path, code, exit_code):
     python("-m", "gpumem", "--summary", tmp_path / "run.json", "-c", code)
     assert json.loads((tmp_path / "run.json").read_text())["exit_code"] == exit_code
+
+
+KILLED = """
+import os, pathlib, signal, sys, time, torch
+from gpumem import _ending
+_ending.STANDING_SECONDS = 0
+log = pathlib.Path("log")
+sys.stderr = log.open("w", buffering=1)
+model, kept = torch.nn.Linear(64, 64), []
+while "held by" not in log.read_text():
+    kept.append(model(torch.ones(64, 64)).detach())
+    time.sleep(0.01)
+_ending.current().on_report()
+os.kill(os.getpid(), signal.SIGTERM)
+"""
+
+
+def test_a_job_that_is_killed_has_printed_its_leak_once(tmp_path):
+    (tmp_path / "train.py").write_text(KILLED)
+    assert python("-m", "gpumem", "--leaks", "train.py", cwd=tmp_path).returncode == -signal.SIGTERM
+    head, place, holder, _cure, _share = (tmp_path / "log").read_text().splitlines()
+    assert head.startswith("gpumem: this may be a leak of 16 KiB a step.")
+    assert "train.py:9 in <module>" in place
+    assert "kept, a list of" in holder

@@ -4,7 +4,7 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from time import monotonic, sleep
 
@@ -44,6 +44,8 @@ class Client:
         self.figures = Figures(self.tracker, self.models, self.steps, self.hunter)
         self.watchdog: Watchdog | None = None
         self.link: Link | None = None
+        #: Called from the background thread, about once a second.
+        self.on_report: Callable[[], None] | None = None
         self.is_started = self.follows_forks = False
         self._link_lock = threading.Lock()
         self._thread: threading.Thread | None = None
@@ -158,6 +160,8 @@ class Client:
             self.hunter.expire()
             if self.is_started:
                 self.models.refresh()
+            if self.on_report:
+                self.on_report()
         if self.link and self._is_idle_worker():
             self.link.close()
         elif self.link:

@@ -1,16 +1,24 @@
-"""What `python -m gpumem` prints and writes when the program has ended."""
+"""What `python -m gpumem` prints and writes when the program has ended, and of a leak before that."""
 
 import atexit
 import json
 import os
 import sys
 import threading
+from math import inf
+from time import monotonic
 
 from ._current import current
 from ._guard import guard
 from ._summary import Summary, verdict
 
 LEAK_EXIT_CODE = 3
+#: A leak that has stood so long is printed at once, since a long job is often killed before its end.
+STANDING_SECONDS = 30.0
+
+
+def _speaker(rank: int | None) -> str:
+    return "gpumem:" if rank is None else f"gpumem, rank {rank}:"
 
 
 class Ending:
@@ -19,8 +27,24 @@ class Ending:
         #: The program's own.
         self.exit_code = 0
         atexit.register(Ending.report, self)  # So that it comes after a traceback.
+        #: By line, when each leak is to be printed. Infinite once it has been.
+        self._due: dict[object, float] = {}
+        current().on_report = self._print_standing_leaks if is_asked else None
+
+    def _print_standing_leaks(self) -> None:
+        client, now = current(), monotonic()
+        leaks = {(one.leak.file, one.leak.line): one.leak for one in client.hunter.findings if one.is_leak}
+        self._due = {line: due for line, due in self._due.items() if line in leaks or due == inf}
+        for line, leak in leaks.items():
+            if now >= self._due.setdefault(line, now + STANDING_SECONDS):
+                self._due[line] = inf
+                head = f"this may be a leak of {leak.rate()}. The verdict comes at the end, or on Ctrl-C."
+                sys.stderr.write(
+                    "\n".join([f"{_speaker(client.figures.rank())} {head}", *leak.details(), ""])
+                )
 
     def _summary(self) -> Summary | None:
+        current().on_report = None
         with guard:
             return current().figures.summary(has_ended=True) if os.getpid() == self._pid else None
         return None
@@ -37,7 +61,7 @@ class Ending:
             if self._path:
                 self._write(self._path, summary)
             if is_shown:
-                who = "gpumem:" if summary.rank is None else f"gpumem, rank {summary.rank}:"
+                who = _speaker(summary.rank)
                 with guard:
                     sys.stdout.flush()
                 with guard:
