@@ -17,7 +17,10 @@ function announce({ backends, isDemo }: Pipeline, settings: Settings, url: strin
   log.info({ url, version: VERSION, backends }, `listening on ${url}, reading ${backends.join(' and ')}`);
   if (isDemo) log.warn({}, 'this is the demo: every figure is simulated');
   if (settings.backend === 'auto' && backends.includes('host')) {
-    log.warn({}, 'found no sign of a GPU, so this reports host memory. To insist on a GPU, set --backend');
+    log.warn(
+      {},
+      'found no sign of a GPU, so this reports host memory. To insist on a GPU, set --backend to nvml or amdgpu. For simulated ones, set it to demo',
+    );
   }
 }
 

@@ -33,7 +33,7 @@ export function siteClause(leak: LeakSite): string {
 
 /** A sentence, where the client found a holder. */
 export function siteCure([leak]: Partial<LeakSite>[] = []): string | undefined {
-  if (leak?.cure && leak.holder) return `For what ${leak.holder} holds: ${leak.cure}.`;
+  if (leak?.cure && leak.holder) return `For what "${leak.holder}" holds: ${leak.cure}.`;
   return leak?.file && `Look for what keeps the tensors that are made at ${sitePlace(leak)}.`;
 }
 

@@ -51,7 +51,7 @@ test("the client's line joins the verdict when it is found, and makes none", () 
       message,
       /; train\.py:22 in step allocates 100 MiB a step \(100% of the growth\), held by kept$/,
     );
-    assert.equal(cure, 'For what kept holds: clear it.');
+    assert.equal(cure, 'For what "kept" holds: clear it.');
   }
   assert.match(late.fired('oom_forecast')[0].message, /^GPU 0 runs out in about 5 min \(5\d0 steps\): /);
   const trickle = foundAt(0, [{ ...SITE, bytesPerStep: 2048, bytesPerSecond: 4096 }]);
