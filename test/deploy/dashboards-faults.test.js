@@ -102,7 +102,9 @@ test(
     await t.test('a device that stops answering is counted as down', async () => {
       assert.equal(await reads('fleet', 'Devices down'), '0');
       nvml.set({ gpus: [{ used: 70 * GiB, lost: true }] });
-      await eventually(async () => assert.equal(await reads('fleet', 'Devices down'), '1'), 20);
+      // Two of the nodes read this driver.
+      await eventually(async () => assert.equal(await reads('fleet', 'Devices down'), '2'), 20);
+      assert.equal(await reads('fleet', 'Devices down', { node: 'healthy' }), '1');
     });
   },
 );
