@@ -119,14 +119,16 @@ export class LeakDetector {
     const since = points.time(rise.from);
     const seconds = points.time(points.last) - since;
     const bytesPerSecond = rateOf(points, rise.from, rise.gainBytes / seconds);
+    // The last point is a bucket's floor, and so up to a bucket old.
+    const lateBytes = Math.min(
+      Math.max(0, series.usedBytes - points.bytes(points.last)),
+      bytesPerSecond * step,
+    );
     this.growth = {
       bytesPerSecond,
       since,
-      grewBytes:
-        Math.max(rise.gainBytes, gainSince(rise.from, bytesPerSecond * seconds)) +
-        // The last point is a bucket's floor, and so a bucket old.
-        Math.min(Math.max(0, series.usedBytes - points.bytes(points.last)), bytesPerSecond * step),
-      until: points.time(points.last) + step,
+      grewBytes: Math.max(rise.gainBytes, gainSince(rise.from, bytesPerSecond * seconds)) + lateBytes,
+      until: points.time(points.last) + lateBytes / bytesPerSecond,
     };
     this.step = step;
     this.restlessTop = -Infinity;
