@@ -35,8 +35,9 @@ test('shows devices, and processes by their real names, whatever the interval', 
   assert.deepEqual([status, stderr], [0, '']);
   assert.match(stdout, /^Driver +NVIDIA 570\.86\.15$/m);
   assert.match(stdout, /^0 +NVIDIA H100 80GB HBM3 +32\.0 GiB +47\.5 GiB +79\.5 GiB +40% +50%$/m);
-  assert.match(stdout, /^0 +11 +train\.py +ml\/trainer-0\/main +30\.0 GiB +warming up$/m);
-  assert.match(stdout, /^0 +12 +serve\.py +alice\/serve\.py +2\.0 GiB +warming up$/m);
+  // On a busy machine a second sample comes in, which gives a rate.
+  assert.match(stdout, /^0 +11 +train\.py +ml\/trainer-0\/main +30\.0 GiB +(0 MiB\/min, )?warming up$/m);
+  assert.match(stdout, /^0 +12 +serve\.py +alice\/serve\.py +2\.0 GiB +(0 MiB\/min, )?warming up$/m);
   assert.doesNotMatch(stdout, /hush/);
   assert.deepEqual(nvml.holders(), []);
 });
