@@ -47,17 +47,12 @@ const NONE = {};
  * so `extra` must always have the same keys.
  */
 export class LabelCache {
-  private readonly byOwner = new WeakMap<object, { made: Made[]; count: number; round: number }>();
-  private round = 0;
+  /** Not a WeakMap: events and histories keep an owner for days after its rows have gone. */
+  private readonly byOwner = new Map<Owner | undefined, { made: Made[]; count: number }>();
 
   next({ gpu, uuid, mig }: Partial<DeviceRef>, owner?: Owner, extra: Texts = NONE): Labels {
-    let own = this.byOwner.get(owner ?? NONE);
-    if (!own) this.byOwner.set(owner ?? NONE, (own = { made: [], count: 0, round: this.round }));
-    if (own.round !== this.round) {
-      if (own.made.length > own.count) own.made.length = own.count;
-      own.count = 0;
-      own.round = this.round;
-    }
+    let own = this.byOwner.get(owner);
+    if (!own) this.byOwner.set(owner, (own = { made: [], count: 0 }));
     const known = own.made[own.count++];
     if (
       known &&
@@ -73,9 +68,13 @@ export class LabelCache {
     return labels;
   }
 
-  /** Ends a snapshot. */
+  /** Ends a snapshot, and forgets the rows that it did not have. */
   rewind(): void {
-    this.round++;
+    this.byOwner.forEach((own, owner) => {
+      if (own.count === 0) this.byOwner.delete(owner);
+      else if (own.made.length > own.count) own.made.length = own.count;
+      own.count = 0;
+    });
   }
 }
 
